@@ -1,0 +1,1 @@
+"""Sources and sinks that ship with ncgt-stream: files, snapshots, Kafka and social feeds."""

@@ -1,0 +1,1 @@
+"""Compiled kernels. They do no I/O and know nodes only by index."""
