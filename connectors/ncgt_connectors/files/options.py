@@ -1,0 +1,34 @@
+"""What a user can tell the file readers. Each field is also an option of the commands that read files."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+def _option(default: Any, text: str, metavar: str | None = None) -> Any:
+    return field(default=default, metadata={"help": text, "metavar": metavar})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    columns: str | None = _option(
+        None,
+        "The file's columns in order: source, target, weight, time, op, step, or _ to skip one. "
+        "Or by their headers: source=Caller,target=Callee.",
+        "LIST",
+    )
+    header: bool | None = _option(None, "Whether the first row names the columns. [default: detected]")
+    separator: str | None = _option(
+        None, "One character, 'tab', or 'space' for runs of spaces. [default: detected]", "CHAR"
+    )
+    encoding: str = _option("utf-8", "The text encoding, such as utf-16 or cp1252.", "NAME")
+    decimal: str | None = _option(
+        None, "The decimal mark of weights: '.' or ','. [default: detected]", "CHAR"
+    )
+    time_format: str | None = _option(
+        None,
+        "s, ms, us, ns, year, excel, day-first, month-first, or a pattern such as '%d.%m.%y'. "
+        "[default: detected]",
+        "FORMAT",
+    )
+    time_zone: str = _option("UTC", "The zone of times that name none, such as Europe/Paris.", "ZONE")
+    drop_self_loops: bool = _option(False, "Leave out rows that tie a node to itself.")
