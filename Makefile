@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: broker demo test
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -20,3 +20,6 @@ test: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/pytest
+
+broker:
+	$(PYTHON) -m tools.broker

@@ -1,0 +1,1 @@
+"""Helpers for development. They are not part of the installed package."""
