@@ -1,7 +1,11 @@
 """What a user can tell the file readers. Each field is also an option of the commands that read files."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Any
+from zoneinfo import ZoneInfo
+
+from ncgt_stream.errors import UserError
 
 
 def _option(default: Any, text: str, metavar: str | None = None) -> Any:
@@ -17,6 +21,9 @@ class ReadOptions:
         "LIST",
     )
     header: bool | None = _option(None, "Whether the first row names the columns. [default: detected]")
+    comments: bool | None = _option(
+        None, "Whether a row that starts with # or % is a comment. [default: detected]"
+    )
     separator: str | None = _option(
         None, "One character, 'tab', or 'space' for runs of spaces. [default: detected]", "CHAR"
     )
@@ -32,3 +39,20 @@ class ReadOptions:
     )
     time_zone: str = _option("UTC", "The zone of times that name none, such as Europe/Paris.", "ZONE")
     drop_self_loops: bool = _option(False, "Leave out rows that tie a node to itself.")
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise UserError(f"--decimal takes '.' or ',', not {self.decimal!r}")
+        if self.separator not in (None, "tab", "\\t", "space") and not re.fullmatch(
+            r'[\t !#-~]', self.separator or ""
+        ):
+            raise UserError(f"--separator takes one ASCII character, 'tab' or 'space', not {self.separator!r}")
+        try:
+            "".encode(self.encoding)
+        except LookupError:
+            raise UserError(f"--encoding: {self.encoding!r} is not a known text encoding") from None
+        if self.time_zone != "UTC":
+            try:
+                ZoneInfo(self.time_zone)
+            except (KeyError, ValueError, OSError):
+                raise UserError(f"--time-zone: {self.time_zone!r} is not a zone such as Europe/Paris") from None

@@ -1,0 +1,151 @@
+"""Any table as chunks of checked edges: `source`, `target`, and whichever other roles it has."""
+
+from collections.abc import Collection, Iterator
+from itertools import chain
+
+import polars as pl
+
+from ncgt_connectors.files import values
+from ncgt_connectors.files.layout import SKIP, Layout, find_layout
+from ncgt_connectors.files.options import ReadOptions
+from ncgt_connectors.files.table import PLACE, BadValueError, Origin, Table, as_text, plural, quoted, require
+from ncgt_connectors.files.times import TimeReader
+from ncgt_stream.batch import ADD, REMOVE
+
+
+class EdgeReader:
+    """Reads one origin, once. `like` is the reader of an earlier file of the same history."""
+
+    def __init__(self, origin: Origin, options: ReadOptions, like: "EdgeReader | None" = None) -> None:
+        self.table: Table = origin.table(options, like and like.table)
+        table = self.table
+        self.layout: Layout
+        if like and not like.is_empty and (like.table.header, like.table.width) == (table.header, table.width):
+            self.layout = list(like.layout)
+        else:
+            self.layout = find_layout(table, options.columns)
+        self.is_empty = table.first.is_empty()
+        self.times: TimeReader | None = like.times if like and like.layout == self.layout else None
+        self.rows = 0
+        self.self_loops = 0
+        self._options = options
+        self._decimal = options.decimal
+        self._is_text = table.separator is not None
+        self._numbers = not self.is_empty and self._is_text
+        for role in ("source", "target"):
+            self._numbers = self._numbers and _mostly_numbers(self._column(table.first, role).head(1000))
+        if "bip" in table.konect:
+            table.notes.append("the graph is bipartite, so ids of the two sides begin with L and R")
+
+    def ignore(self, roles: Collection[str]) -> None:
+        self.layout = [SKIP if role in roles else role for role in self.layout]
+
+    def describe(self) -> str:
+        """The format and the layout that were taken."""
+        header = self.table.header
+        parts = []
+        for index, role in enumerate(self.layout):
+            details = [quoted(header[index])] if header and index < len(header) else []
+            details = [name for name in details if name.lower() not in (repr(role), "''")]
+            if role == "time" and self.times:
+                details.append(self.times.describe())
+            if role == "weight" and self._decimal == ",":
+                details.append("decimal comma")
+            parts.append(f"{role} ({', '.join(details)})" if details else role)
+        heading = "" if not self._is_text else " with no header" if header is None else " with a header"
+        return f"{self.table.kind}{heading}; columns {', '.join(parts)}"
+
+    def chunks(self) -> Iterator[pl.DataFrame]:
+        """Ids are Int64 in a chunk where all are integers, and text in the others."""
+        for chunk in chain([self.table.first], self.table.rest):
+            if chunk.is_empty():
+                continue
+            chunk = self._without_headers(chunk)
+            try:
+                edges = self._convert(chunk)
+            except BadValueError as error:
+                self.table.refuse(chunk[PLACE][error.index], error.cause)
+            loops = edges["source"] == edges["target"]
+            if "op" in edges.columns:
+                loops &= edges["op"].is_in([ADD, REMOVE])
+            self.rows += edges.height
+            self.self_loops += int(loops.sum())
+            yield edges.filter(~loops) if self._options.drop_self_loops else edges
+        self.table.first = self.table.first.clear()
+
+    def _column(self, chunk: pl.DataFrame, role: str) -> pl.Series:
+        return chunk[str(self.layout.index(role))]
+
+    def _without_headers(self, chunk: pl.DataFrame) -> pl.DataFrame:
+        """Files that were joined end to end repeat their header."""
+        header = self.table.header
+        if header is None or not self._is_text:
+            return chunk
+        source, target = (self.layout.index(role) for role in ("source", "target"))
+        repeats = chunk[str(target)].str.contains(header[target], literal=True).fill_null(False)
+        if not repeats.any():
+            return chunk
+        for index in (source, target):
+            repeats &= as_text(chunk[str(index)]).str.strip_prefix("\ufeff") == header[index]
+        if repeats.any():
+            self.table.notes.append(f"skipped {plural(int(repeats.sum()), 'repeat')} of the header")
+        return chunk.filter(~repeats)
+
+    def _convert(self, chunk: pl.DataFrame) -> pl.DataFrame:
+        layout, columns = self.layout, {}
+        source, target = self._column(chunk, "source"), self._column(chunk, "target")
+        optional: pl.Series | bool = self.table.sparse
+        if "op" in layout:
+            ops = columns["op"] = values.read_ops(self._column(chunk, "op"), optional=self.table.sparse)
+            optional = (ops != ADD) | optional
+            if (of_nodes := ~ops.is_in([ADD, REMOVE])).any():
+                if "node" in (header := self.table.header or []):
+                    source = as_text(source.fill_null(chunk[str(header.index("node"))]))
+                target = as_text(source).zip_with(of_nodes, as_text(target))
+        columns["source"], columns["target"] = self._read_ends(source, target)
+        if "weight" in layout:
+            weights = self._column(chunk, "weight")
+            self._decimal = self._decimal or values.detect_decimal(weights, self.table.separator)
+            columns["weight"] = values.read_weights(weights, self._decimal, optional)
+        if "time" in layout:
+            columns["time"] = self._read_times(chunk)
+        if "step" in layout:
+            columns["step"] = steps = as_text(self._column(chunk, "step"))
+            require(steps != "", steps, "the step is empty")
+        return pl.DataFrame(columns)
+
+    def _read_ends(self, source: pl.Series, target: pl.Series) -> tuple[pl.Series, pl.Series]:
+        source = values.read_ids(source, "source", numbers=self._numbers, trim=self._is_text)
+        target = values.read_ids(target, "target", numbers=self._numbers, trim=self._is_text)
+        if "bip" in self.table.konect:
+            return "L" + source.cast(pl.String), "R" + target.cast(pl.String)
+        if source.dtype == target.dtype == pl.Int64:
+            return source, target
+        source, target = source.cast(pl.String), target.cast(pl.String)
+        if self._numbers:
+            cause = "{} looks like a header or a total among numbered nodes, not like an edge"
+            stray = r"(?i)^(?:(?:grand )?totals?|sum|source|src|from\w*|node_?[1a]):?$"
+            require(~source.str.contains(stray), source, cause)
+        return source, target
+
+    def _read_times(self, chunk: pl.DataFrame) -> pl.Series:
+        parts = [chunk[str(index)] for index, role in enumerate(self.layout) if role == "time"]
+        if len(parts) == 2:
+            date, clock = sorted(map(as_text, parts), key=lambda part: part.str.contains(":").any())
+            parts = [date + " " + clock]
+        if self.times is None:
+            title = self.table.header[self.layout.index("time")] if self.table.header else ""
+            self.times = TimeReader(parts[0], title, self._options)
+        return self.times.read(parts[0])
+
+
+def _mostly_numbers(ids: pl.Series) -> bool:
+    """Leaves the last row out of the judgement, where a total would stand."""
+    return values.holds_numbers(ids.head(max(1, len(ids) - 1)))
+
+
+def concat(frames: list[pl.DataFrame]) -> pl.DataFrame:
+    """Join chunks of edges. If any has text ids, all get them."""
+    if not frames:
+        return pl.DataFrame(schema={"source": pl.Int64, "target": pl.Int64})
+    return pl.concat(frames, how="vertical_relaxed")

@@ -1,0 +1,258 @@
+"""Any graph or history, in files or in memory, as batches of events in order."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any, Literal
+
+import polars as pl
+
+from ncgt_connectors.files.census import Census
+from ncgt_connectors.files.edges import EdgeReader, concat
+from ncgt_connectors.files.locate import locate, locate_all
+from ncgt_connectors.files.options import ReadOptions
+from ncgt_connectors.files.ordering import in_order
+from ncgt_connectors.files.origins import InMemory
+from ncgt_connectors.files.pacing import paced
+from ncgt_connectors.files.snapshots import difference, snapshot_of
+from ncgt_connectors.files.spill import TimeSorter
+from ncgt_connectors.files.steps import MAX_STEPS, Every, Length, cut, step_times
+from ncgt_connectors.files.table import Origin, plural
+from ncgt_connectors.files.times import format_time
+from ncgt_stream.batch import EventBatch
+from ncgt_stream.durations import DAY
+from ncgt_stream.errors import UserError
+from ncgt_stream.pipeline import ahead
+
+Source = Any
+"""A path, data frame, NetworkX graph or SciPy matrix; or a list of them, or a dict of them by step label."""
+
+_Rows = tuple[str, float | None, pl.DataFrame, pl.Series | None]
+"""A snapshot as it was read: its label, time, rows and nodes without edges."""
+
+
+@contextmanager
+def open_history(
+    source: Source,
+    options: ReadOptions | None = None,
+    *,
+    every: Every | None = None,
+    directed: bool = False,
+    as_log: bool = False,
+    whole: bool = False,
+) -> Iterator["History"]:
+    """Open a timed log, a history of snapshots or one graph.
+
+    Several files are snapshots, unless they have an op column, or `every` or `as_log` asks for them to be
+    read as the parts of one log. `whole` gives one step that holds the graph of all the rows.
+    """
+    with ExitStack() as cleanup:
+        yield History(source, options or ReadOptions(), cleanup, every, directed, as_log, whole)
+
+
+class History:
+    kind: Literal["log", "snapshots"]
+    steps: int
+    """How many batches will carry a step label."""
+
+    def __init__(
+        self,
+        source: Source,
+        options: ReadOptions,
+        cleanup: ExitStack,
+        every: Every | None,
+        directed: bool,
+        as_log: bool,
+        whole: bool,
+    ) -> None:
+        self.identities: list[os.stat_result] = []
+        """Of the files that are read."""
+        self.is_static = False
+        """Whether this is one graph, with nothing in it to make steps of."""
+        self.distinct: tuple[int, int] | None = None
+        """The nodes and pairs over all steps, once the batches have been read. Not counted if `whole`."""
+        self._options, self._cleanup, self._directed, self._whole = options, cleanup, directed, whole
+        self._notes: list[str] = []
+        self._layouts: dict[str, None] = {}
+        self._rows = self._self_loops = self._repeats = 0
+        self._shape = ""
+        length = None if every is None else Length.parse(every)
+        self._origins = self._find(source)
+        self._first = EdgeReader(self._origins[0][2], options)
+        layout, single = self._first.layout, len(self._origins) == 1
+        self._events: Callable[[], Iterator[EventBatch]]
+        if "op" in layout or ("time" in layout and not whole and (single or as_log or length is not None)):
+            self._open_log(length)
+        elif (as_log or length is not None) and not self._first.is_empty:
+            raise UserError(
+                f"--window, --every and --accumulate need a log with a time column, and {self.name} is "
+                f"{self._first.describe()}. Snapshots are steps already; name a time with --columns"
+            )
+        else:
+            self._open_snapshots(single)
+
+    def batches(self, speed: float | None = None) -> Iterator[EventBatch]:
+        """The events, once. The next batches are prepared on another thread meanwhile."""
+        prepared = self._cleanup.enter_context(closing(ahead(self._counted())))
+        return prepared if speed is None else paced(prepared, speed)
+
+    def notes(self) -> list[str]:
+        """What was read and how. The counts are complete once the batches have been read."""
+        lines = [f"{self.name}: {layout}" for layout in self._layouts]
+        dropped = " (dropped)" if self._options.drop_self_loops else ""
+        counts = f"{plural(self._rows, 'row')}, {plural(self._repeats, 'repeat')} of a pair"
+        lines.append(f"{counts}, {plural(self._self_loops, 'self-loop')}{dropped}")
+        if self.distinct is not None:
+            nodes, pairs = self.distinct
+            lines.append(f"{self._shape}; {plural(nodes, 'node')} and {plural(pairs, 'edge')} over all steps")
+        notes = list(dict.fromkeys(self._notes))
+        return lines + notes[:10] + ([f"and {len(notes) - 10:,} more such notes"] if notes[10:] else [])
+
+    def _find(self, source: Source) -> list[tuple[str, float | None, Origin]]:
+        """The tables in order, each with its label and perhaps the time that the label tells."""
+        origins: dict[str, Origin] = {}
+        paths = (str, os.PathLike)
+        if isinstance(source, list | tuple) and source and all(isinstance(item, paths) for item in source):
+            names = [os.fspath(item) for item in source]
+            located = locate_all(f"{names[0]} ...", names) if names[1:] else locate(names[0], self._cleanup)
+        elif isinstance(source, paths):
+            located = locate(source, self._cleanup)
+        elif type(source) is not dict and (hasattr(source, "tocoo") or not isinstance(source, Mapping | Sequence)):
+            self.name = f"the {type(source).__name__}"
+            return [("1", None, InMemory(self.name, source))]
+        else:
+            self.name = "the snapshots"
+            items = source.items() if isinstance(source, Mapping) else enumerate(source, 1)
+            found = [(str(label), None, InMemory(f"snapshot {label}", item)) for label, item in items]
+            if not found:
+                raise UserError("there are no snapshots to read")
+            return list(found)
+        self.name, self.identities = located.name, located.identities
+        self._notes += located.notes
+        origins.update(located.files)
+        labels = list(origins)
+        order = in_order(labels, self._options, self.name) if located.is_collection else [(0, None)]
+        return [(labels[index], time, origins[labels[index]]) for index, time in order]
+
+    def _readers(self, ignored: Sequence[str]) -> Iterator[tuple[str, float | None, EdgeReader]]:
+        """A reader for each table. It is to be read to its end before the next is asked for."""
+        model = reader = self._first
+        for index, (label, time, origin) in enumerate(self._origins):
+            if index:
+                reader = EdgeReader(origin, self._options, model)
+                model = reader if model.is_empty else model
+            reader.ignore(ignored)
+            yield label, time, reader
+            self._rows += reader.rows
+            self._self_loops += reader.self_loops
+            if not reader.is_empty:
+                self._layouts[reader.describe()] = None
+            elif len(self._origins) > 1:
+                reader.table.notes.append("no rows")
+            prefix = f"{origin.name}: " if len(self._origins) > 1 else ""
+            self._notes += [prefix + note for note in reader.table.notes]
+        if not self._rows and reader.table.lone_nodes is None:
+            hint = "" if reader.table.header is None else " below the header"
+            raise UserError(f"{self.name} has no edges{hint}")
+
+    def _counted(self) -> Iterator[EventBatch]:
+        if self._whole and self.kind == "snapshots":
+            yield from self._events()
+            return
+        with closing(Census()) as census:
+            for batch in self._events():
+                yield batch
+                census.add(batch)
+            self.distinct = census.count()
+            if self.kind == "log":
+                self._repeats = census.adds - self.distinct[1]
+
+    def _open_log(self, length: Length | None) -> None:
+        self.kind = "log"
+        sorter = self._cleanup.enter_context(closing(TimeSorter()))
+        first, last, count, roles = math.inf, -math.inf, 0, None
+        grains = [1.0, DAY, 365 * DAY]  # Those that no two times seen so far rule out as the shortest step.
+        for _, _, reader in self._readers(["step"]):
+            for chunk in reader.chunks():
+                if chunk.columns != (roles := roles or chunk.columns):
+                    raise UserError(f"{reader.table.name} has other columns than the earlier parts of the log")
+                if "time" not in roles:
+                    chunk = chunk.with_columns(time=pl.int_range(count + 1, count + 1 + chunk.height) * 1.0)
+                if not chunk.is_empty():
+                    times = chunk["time"].to_numpy()
+                    first, last, count = min(first, times.min()), max(last, times.max()), count + len(times)
+                    grains = [grain for grain in grains if _is_spaced(chunk["time"].head(1000), grain)]
+                    sorter.add(chunk)
+        if not count:
+            raise UserError(f"{self.name} has no edges but self-loops, which were dropped")
+        if "time" not in (roles or ()):
+            self._notes.append("there is no time column, so each row's number is its time")
+        zone, dated = self._options.time_zone, reader.times is not None and reader.times.dated
+        length = length or Length.round_for(last - first, dated, max(grains, default=0))
+        ends = step_times(first, last, length, dated, zone)[-1 if self._whole else 0 :]
+        self.steps = len(ends)
+        span = f"from {format_time(first, dated, zone)} to {format_time(last, dated, zone)}"
+        self._shape = f"a log {span} in {plural(self.steps, 'step')}" + ("" if self._whole else f" of {length}")
+
+        def events() -> Iterator[EventBatch]:
+            for frame, step in cut(sorter.sorted(), ends):
+                clock = None if step is None else float(ends[step])
+                yield _batch(frame, clock, None if clock is None else format_time(clock, dated, zone))
+
+        self._events = events
+
+    def _open_snapshots(self, single: bool) -> None:
+        self.kind = "snapshots"
+        layout = self._first.layout
+        self.is_static = single and not {"time", "step"} & set(layout)
+        if self._whole and not single:
+            raise UserError(f"{self.name} holds {len(self._origins):,} graphs. Name one, or replay them all")
+        if self._whole and not self.is_static:
+            self._notes.append("the rows of all times and steps make one graph; replay takes them in turn")
+        if single and "step" in layout and not self._whole:
+            snapshots = self._split_by_step()
+            self.steps = len(snapshots)
+            rows = iter(snapshots)
+        else:
+            self.steps = len(self._origins)
+            readers = self._readers(["time", "step"])
+            rows = ((label, time, self._all_rows(r), r.table.lone_nodes) for label, time, r in readers)
+        self._events = lambda: self._differences(rows)
+
+    def _all_rows(self, reader: EdgeReader) -> pl.DataFrame:
+        if "op" in reader.layout:
+            raise UserError(f"{reader.table.name} has an op column, but the files before it are snapshots")
+        return concat(list(reader.chunks()))
+
+    def _split_by_step(self) -> list[_Rows]:
+        (rows,) = [self._all_rows(reader) for _, _, reader in self._readers(["time"])]
+        if (count := rows["step"].n_unique()) > MAX_STEPS:
+            raise UserError(f"{self.name} has {count:,} different steps, and the limit is {MAX_STEPS:,}")
+        parts = rows.partition_by("step")
+        labels = [part["step"][0] for part in parts]
+        return [(labels[i], time, parts[i], None) for i, time in in_order(labels, self._options, self.name)]
+
+    def _differences(self, snapshots: Iterator[_Rows]) -> Iterator[EventBatch]:
+        previous, first_label = None, None
+        for label, time, rows, lone_nodes in snapshots:
+            current = snapshot_of(rows, lone_nodes, self._directed)
+            self._repeats += rows.height - current.pairs.height
+            events = difference(previous, current, self._directed)
+            previous, first_label = current, first_label or label
+            self._shape = f"{plural(self.steps, 'snapshot')} from {first_label} to {label}"
+            yield _batch(events if time is None else events.with_columns(time=time), time, label)
+
+
+def _is_spaced(times: pl.Series, grain: float) -> bool:
+    """Whether the times are whole seconds, days or years apart. Days and years vary a little in length."""
+    gaps = times.unique().sort().diff().drop_nulls()
+    return bool((gaps >= grain * (0.95 if grain > 1 else 1)).all()) and (times % min(grain, 900) == 0).all()
+
+
+def _batch(frame: pl.DataFrame, clock: float | None, step: str | None) -> EventBatch:
+    columns: dict[str, Any] = {
+        column.name: column.rechunk() if column.dtype == pl.String else column.to_numpy() for column in frame
+    }
+    ops, weights, times = map(columns.get, ("op", "weight", "time"))
+    return EventBatch(columns["source"], columns["target"], ops, weights, times, clock, step)

@@ -1,0 +1,97 @@
+"""Rows and columns as any format yields them, before anyone knows what the columns mean."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NoReturn, Protocol
+
+import polars as pl
+
+from ncgt_connectors.files.options import ReadOptions
+from ncgt_stream.errors import UserError
+
+PLACE = "place"
+"""The column that holds each row's line or row number. The others are named "0", "1" and so on."""
+
+CHUNK_ROWS = 1 << 18
+
+
+@dataclass
+class Table:
+    name: str
+    kind: str
+    """The format, in words."""
+    header: list[str] | None
+    first: pl.DataFrame
+    """The first chunk of rows, from which the layout is judged."""
+    rest: Iterator[pl.DataFrame] = field(default_factory=lambda: iter(()))
+    unit: str = "row"
+    separator: str | None = None
+    konect: tuple[str, ...] = ()
+    """The words of a KONECT file's first line, such as ("sym", "unweighted")."""
+    sparse: bool = False
+    """Whether a row may leave out its weight and its operation."""
+    lone_nodes: pl.Series | None = None
+    """Nodes without edges, in formats that list nodes."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def width(self) -> int:
+        return self.first.width - 1
+
+    def refuse(self, place: int, cause: str) -> NoReturn:
+        raise UserError(f"{self.name}, {self.unit} {place}: {cause}")
+
+
+class Origin(Protocol):
+    """Something that holds one table: a file, or an object in memory."""
+
+    @property
+    def name(self) -> str: ...
+
+    def table(self, options: ReadOptions, like: Table | None = None) -> Table:
+        """Open it. `like` is an earlier table of the same history, which settles what is unclear here."""
+        ...
+
+
+class BadValueError(Exception):
+    """A value at `index` of a chunk was refused. Whoever knows the chunk's lines makes it a `UserError`."""
+
+    def __init__(self, index: int, cause: str) -> None:
+        self.index = index
+        self.cause = cause
+
+
+def require(valid: pl.Series, values: pl.Series, cause: str) -> None:
+    """Refuse the first of `values` that is not `valid`. It is quoted in place of the {} in `cause`."""
+    valid = valid.fill_null(False)
+    if not valid.all():
+        index = int((~valid).arg_true()[0])
+        raise BadValueError(index, cause.replace("{}", quoted(values[index]), 1))
+
+
+def quoted(value: object) -> str:
+    """A user's value, short and harmless enough for a terminal."""
+    text = "" if value is None else str(value)
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def plural(count: int, noun: str, nouns: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
+
+
+def numbered(frame: pl.DataFrame, start: int) -> pl.DataFrame:
+    """The frame as a chunk of a table, whose first row has the number `start`."""
+    places = pl.int_range(start, start + frame.height, eager=True).alias(PLACE)
+    return pl.DataFrame([column.alias(str(index)) for index, column in enumerate(frame)] + [places])
+
+
+def frame_table(name: str, kind: str, frame: pl.DataFrame) -> Table:
+    chunks = numbered(frame, 1).iter_slices(CHUNK_ROWS)
+    return Table(name, kind, frame.columns, next(chunks, numbered(frame, 1)), chunks)
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    """The column as trimmed text. Lists, structures and the like, which no role can use, become empty."""
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        return pl.repeat("", len(column), eager=True).alias(column.name)
+    return column.cast(pl.String).str.strip_chars().fill_null("")

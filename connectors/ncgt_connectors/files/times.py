@@ -1,0 +1,234 @@
+"""Columns of times, however they are spelt, as seconds."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import polars as pl
+
+from ncgt_connectors.files.headers import plain
+from ncgt_connectors.files.options import ReadOptions
+from ncgt_connectors.files.table import BadValueError, as_text, quoted, require
+from ncgt_stream.errors import UserError
+
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_DAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
+_WORDS = (
+    {name: "%B" for name in MONTHS}
+    | {name[:3]: "%b" for name in MONTHS}
+    | {name: "%A" for name in _DAYS}
+    | {name[:3]: "%a" for name in _DAYS}
+)
+_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
+_ORDERS = ("day-first", "month-first")
+_COMPACT = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(?:\.\d+)?)?( ?[AaPp][Mm])?(?:( ?(?:UTC|GMT)?)[-+]\d\d(?::?\d\d)?)?")
+_MAX_SPELLINGS = 50
+_FIRST_UNIX = 1e8
+"""Smaller numbers, which would lie before March 1973, are seconds on a clock of the file's own."""
+_LAST_UNIX = 1e11
+_EARLIEST, _LATEST = -62135500000.0, 253402200000.0  # The years 1 to 9999.
+
+
+def pattern_of(text: str, order: str = "day-first") -> str | None:
+    """The `strptime` pattern in which a date is spelt, or None if `text` does not look like one."""
+    if len(text) > 60 or "%" in text:
+        return None
+    if re.fullmatch(r"\d{8}T\d{6}Z?", text):
+        return "%Y%m%dT%H%M%S" + text[15:]
+    clock = ""
+    if match := _CLOCK.search(text):
+        seconds, half, zone = match.groups()
+        clock = ("%I:%M" if half else "%H:%M") + (":%S%.f" if seconds else "")
+        clock += (half[:-2] + "%p" if half else "") + ("" if zone is None else zone + "%#z")
+        text = text[: match.start()] + "\0" + text[match.end() :]
+    words = [word.lower() for word in re.findall(r"[^\W\d]+", text)]
+    if any(word not in _WORDS and word not in ("t", "z", "utc", "gmt", "at") for word in words):
+        return None
+    shape = "".join("Y" if len(n) == 4 else "n" if len(n) < 3 else "?" for n in re.findall(r"\d+", text))
+    if any(_WORDS.get(word) in ("%b", "%B") for word in words):
+        fields = {"nY": "dY", "Yn": "Yd", "Y": "Y", "nn": "dy"}.get(shape)
+    elif re.search(r"\d[-/_]\d|\d\.\d+\.\d", text):
+        both = "dm" if order == "day-first" else "md"
+        fields = {"Ynn": "Ymd", "Yn": "Ym", "nY": "mY", "nnY": both + "Y", "nnn": both + "y"}.get(shape)
+    else:
+        fields = None
+    if fields is None:
+        return None
+    letters = iter(fields)
+    pattern = re.sub(
+        r"\d+|[^\W\d_]+",
+        lambda part: "%" + next(letters) if part[0].isdigit() else _WORDS.get(part[0].lower(), part[0]),
+        text,
+    )
+    return pattern.replace("\0", clock)
+
+
+def unix_unit(numbers: pl.Series) -> str | None:
+    """The unit in which all the numbers are Unix times between 1980 and 2100, if there is one."""
+    for unit, scale in _UNITS.items():
+        if len(numbers) and numbers.is_between(3.15e8 * scale, 4.1e9 * scale).all(ignore_nulls=False):
+            return unit
+    return None
+
+
+def compact_pattern(text: pl.Series) -> str | None:
+    """The pattern in which all the values are dates without punctuation, such as 1999 or 20240131."""
+    pattern = _COMPACT.get(len(text[0])) if len(text) else None
+    if pattern and text.str.contains(rf"^(?:1[89]|20)[0-9]{{{len(text[0]) - 2}}}$").all():
+        return None if _strptime(text, pattern).has_nulls() else pattern
+    return None
+
+
+def format_time(seconds: float, dated: bool, zone: str = "UTC") -> str:
+    """ISO 8601 for a date, and the plain number for a time on a file's own clock."""
+    if not dated:
+        return f"{seconds:.6f}".rstrip("0").rstrip(".")
+    moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=seconds)
+    return (moment if zone == "UTC" else moment.astimezone(ZoneInfo(zone))).isoformat().replace("+00:00", "Z")
+
+
+def _strptime(text: pl.Series, pattern: str) -> pl.Series:
+    try:
+        return text.str.to_datetime(pattern, time_unit="us", strict=False)
+    except pl.exceptions.PolarsError as error:
+        raise UserError(f"cannot read times as {pattern!r}: {str(error).splitlines()[0]}") from None
+
+
+class TimeReader:
+    """Settles the spelling on the first chunk of a column, and holds the later chunks to it."""
+
+    def __init__(self, sample: pl.Series, title: str, options: ReadOptions) -> None:
+        self._zone = options.time_zone
+        self._format = options.time_format
+        self._stated = options.time_format is not None
+        if self._format not in (None, "year", "excel", *_UNITS, *_ORDERS) and "%" not in (self._format or ""):
+            raise UserError(
+                "--time-format takes s, ms, us, ns, year, excel, day-first, month-first or a pattern with %, "
+                f"not {self._format!r}"
+            )
+        self.dated = True
+        """Whether the times are dates, rather than seconds on a clock of the file's own."""
+        if sample.dtype.is_temporal():
+            self._format = None
+        elif self._format is None and len(sample):
+            self._format = self._detect(sample, title)
+        if self._format in _UNITS:
+            self.dated = bool((self._numbers(sample).abs() >= _FIRST_UNIX * _UNITS[self._format]).any())
+
+    def describe(self) -> str:
+        if self._format in _UNITS:
+            unit = {"s": "", "ms": "milli", "us": "micro", "ns": "nano"}[self._format]
+            return f"{'Unix' if self.dated else 'plain'} {unit}seconds"
+        words = {None: "dates", "year": "years", "%Y": "years", "excel": "spreadsheet day numbers"}
+        return words.get(self._format, f"dates, {self._format}")
+
+    def _detect(self, sample: pl.Series, title: str) -> str | None:
+        text = as_text(sample.head(20_000))
+        numbers = self._numbers(sample).drop_nulls()
+        if 2 * len(numbers) < len(sample):
+            return self._detect_order(as_text(sample))
+        if plain(title) == "year":
+            return "year"
+        if pattern := compact_pattern(text):
+            return pattern
+        if numbers.is_between(20_000, 60_000).all() and ("date" in plain(title) or (numbers % 1 != 0).any()):
+            raise BadValueError(
+                0,
+                f"the time {quoted(text[0])} could be seconds or a spreadsheet's day number. "
+                "Pass --time-format s or --time-format excel",
+            )
+        if named := re.search(r"(?:^|[\W_])(ms|us|ns)(?:\W|$)", title.lower()):
+            self._stated = True
+            return named[1]
+        middle = numbers.abs().sort()[len(numbers) // 2]
+        return next((unit for unit, scale in _UNITS.items() if middle < _LAST_UNIX * scale), "ns")
+
+    @staticmethod
+    def _detect_order(text: pl.Series) -> str | None:
+        if not text.str.contains(r"^\D*\d\d?[-/._]\d\d?[-/._]\d").any():
+            return None
+        parts = text.str.extract_groups(r"^\D*(\d\d?)([-/._])(\d\d?)[-/._]\d").struct.unnest()
+        first, second = parts["1"].cast(pl.Int8, strict=False), parts["3"].cast(pl.Int8, strict=False)
+        if (first > 12).any() or (parts["2"] == ".").all():
+            return "day-first"
+        if (second > 12).any() or (first == second).all():
+            return "month-first"
+        index = int((first != second).arg_true()[0])
+        raise BadValueError(
+            index,
+            f"the date {quoted(text[index])} could have the day or the month first. "
+            "Pass --time-format day-first or --time-format month-first",
+        )
+
+    @staticmethod
+    def _numbers(column: pl.Series) -> pl.Series:
+        if column.dtype.is_numeric():
+            return column.cast(pl.Float64)
+        if column.dtype == pl.String and not (numbers := column.cast(pl.Float64, strict=False)).has_nulls():
+            return numbers
+        return as_text(column).str.replace(r"^(\d+),(\d\d?|\d{4,})$", "$1.$2").cast(pl.Float64, strict=False)
+
+    def read(self, column: pl.Series) -> pl.Series:
+        if column.dtype == pl.Duration:
+            self.dated = False
+            seconds = column.dt.total_microseconds() / 1e6
+        elif column.dtype in (pl.Date, pl.Datetime):
+            seconds = self._seconds(column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column)
+        elif self._format in _UNITS:
+            seconds = self._read_unix(column, _UNITS[self._format])
+        elif self._format == "excel":
+            micros = ((self._numbers(column) - 25569) * 86400e3).round() * 1000
+            seconds = self._seconds(micros.cast(pl.Int64, strict=False).cast(pl.Datetime("us")))
+        elif self._format == "year":
+            years = as_text(column).str.strip_suffix(".0").str.zfill(4)
+            seconds = self._seconds(_strptime(years, "%Y"))
+        else:
+            seconds = self._read_dates(as_text(column))
+        zone = "" if self._zone == "UTC" else f" in {self._zone}"
+        cause = f"{{}} is not a time{zone} (the column holds {self.describe()}; see --time-format)"
+        require(seconds.is_between(_EARLIEST, _LATEST), column, cause)
+        return seconds
+
+    def _read_unix(self, column: pl.Series, scale: int) -> pl.Series:
+        numbers = self._numbers(column)
+        seconds = numbers / scale
+        if scale > 1:  # Whole seconds and the rest apart, so that a round time stays round.
+            whole = (column if column.dtype.is_integer() else as_text(column)).cast(pl.Int64, strict=False)
+            seconds = (whole // scale + whole % scale / scale).fill_null(seconds)
+        if not self._stated:
+            require(
+                seconds.abs().is_between(_FIRST_UNIX if scale > 1 else 0, _LAST_UNIX).fill_null(True),
+                column,
+                f"the time {{}} does not fit the others, which are {self.describe()}. See --time-format",
+            )
+        return seconds
+
+    def _read_dates(self, text: pl.Series) -> pl.Series:
+        if self._format and "%" in self._format:
+            return self._seconds(_strptime(text, self._format.replace(".%f", "%.f")), self._format)
+        seconds = pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
+        for _ in range(_MAX_SPELLINGS):
+            unread = seconds.is_null().arg_true()
+            if unread.is_empty():
+                break
+            if self._format is None:
+                self._format = self._detect_order(text.zip_with(seconds.is_null(), text.clear(len(text))))
+            pattern = pattern_of(text[unread[0]], self._format or "day-first")
+            if pattern is None:
+                break
+            values = text.gather(unread)
+            if "%Y" in pattern:  # Polars would take 24 for the year 24.
+                values = values.zip_with(values.str.contains(r"\d{4}"), values.clear(len(values)))
+            found = self._seconds(_strptime(values, pattern), pattern)
+            seconds = seconds.scatter(unread, found)
+            if found[0] is None:
+                break
+        return seconds
+
+    def _seconds(self, moments: pl.Series, pattern: str = "") -> pl.Series:
+        local = getattr(moments.dtype, "time_zone", None) is None and not re.search("Z|UTC|GMT", pattern)
+        if local and self._zone != "UTC":
+            moments = moments.dt.replace_time_zone(self._zone, ambiguous="earliest", non_existent="null")
+        micros = moments.dt.epoch("us")
+        return micros // 10**6 + micros % 10**6 / 1e6
