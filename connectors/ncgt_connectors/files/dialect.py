@@ -61,7 +61,9 @@ def sniff(text: str, name: str, options: ReadOptions, like: Table | None) -> Dia
         separator, lines = separator or declared[1], lines[1:]
     tagged = [(number, line) for number, line in comments if re.match(r"#\w.*[\t,;| ]\"?#\w", line)]
     separator = separator or _choose_separator([line for _, line in lines + tagged], like)
-    rows = [(number, cells) for number, line in sorted(lines + tagged) if any(cells := split(line, separator))]
+    rows = [
+        (number, cells) for number, line in sorted(lines + tagged) if any(cells := split(line, separator))
+    ]
     if not rows:
         return Dialect(separator, 2)
     width = Counter(len(cells) for _, cells in reversed(rows)).most_common(1)[0][0]
@@ -120,9 +122,7 @@ def _choose_separator(lines: list[str], like: Table | None) -> str:
         if not any(separator in line or (separator == " " and "\t" in line) for line in lines):
             continue
         rows = [cells for line in lines if any(cells := split(line, separator))]
-        widths = Counter(
-            len(cells) for cells in rows if len(cells) > 1
-        )
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         if separator != " " and rows and all(any(map(_is_spaced_numbers, cells)) for cells in rows):
             continue
         if widths:

@@ -17,14 +17,18 @@ class EdgeReader:
     """Reads one origin, once. `like` is the reader of an earlier file of the same history."""
 
     def __init__(self, origin: Origin, options: ReadOptions, like: "EdgeReader | None" = None) -> None:
-        self.table: Table = origin.table(options, like and like.table)
+        self.table: Table = origin.table(options, like.table if like else None)
         table = self.table
+        self.is_empty: bool = table.first.is_empty()
         self.layout: Layout
-        if like and not like.is_empty and (like.table.header, like.table.width) == (table.header, table.width):
+        if (
+            like
+            and not like.is_empty
+            and (like.table.header, like.table.width) == (table.header, table.width)
+        ):
             self.layout = list(like.layout)
         else:
             self.layout = find_layout(table, options.columns)
-        self.is_empty = table.first.is_empty()
         self.times: TimeReader | None = like.times if like and like.layout == self.layout else None
         self.rows = 0
         self.self_loops = 0

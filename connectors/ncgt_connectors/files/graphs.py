@@ -24,7 +24,9 @@ def networkx_table(
     """`labels` replace the graph's own node ids, if every node has a different one."""
     notes = []
     ids = {node: node for node in graph}
-    if labels and len({str(labels[node]) for node in graph if labels.get(node) not in (None, "")}) == len(ids):
+    if labels and len({str(labels[node]) for node in graph if labels.get(node) not in (None, "")}) == len(
+        ids
+    ):
         ids = {node: str(labels[node]) for node in graph}
     elif labels and any(label is not None for label in labels.values()):
         notes.append("nodes are named by number, because their labels are missing or not unique")

@@ -118,7 +118,9 @@ class History:
             located = locate_all(f"{names[0]} ...", names) if names[1:] else locate(names[0], self._cleanup)
         elif isinstance(source, paths):
             located = locate(source, self._cleanup)
-        elif type(source) is not dict and (hasattr(source, "tocoo") or not isinstance(source, Mapping | Sequence)):
+        elif type(source) is not dict and (
+            hasattr(source, "tocoo") or not isinstance(source, Mapping | Sequence)
+        ):
             self.name = f"the {type(source).__name__}"
             return [("1", None, InMemory(self.name, source))]
         else:
@@ -176,7 +178,9 @@ class History:
         for _, _, reader in self._readers(["step"]):
             for chunk in reader.chunks():
                 if chunk.columns != (roles := roles or chunk.columns):
-                    raise UserError(f"{reader.table.name} has other columns than the earlier parts of the log")
+                    raise UserError(
+                        f"{reader.table.name} has other columns than the earlier parts of the log"
+                    )
                 if "time" not in roles:
                     chunk = chunk.with_columns(time=pl.int_range(count + 1, count + 1 + chunk.height) * 1.0)
                 if not chunk.is_empty():
@@ -193,7 +197,9 @@ class History:
         ends = step_times(first, last, length, dated, zone)[-1 if self._whole else 0 :]
         self.steps = len(ends)
         span = f"from {format_time(first, dated, zone)} to {format_time(last, dated, zone)}"
-        self._shape = f"a log {span} in {plural(self.steps, 'step')}" + ("" if self._whole else f" of {length}")
+        self._shape = f"a log {span} in {plural(self.steps, 'step')}" + (
+            "" if self._whole else f" of {length}"
+        )
 
         def events() -> Iterator[EventBatch]:
             for frame, step in cut(sorter.sorted(), ends):

@@ -202,9 +202,7 @@ def _from_values(table: Table) -> Layout:
         3: ["source target weight", "source target time", "time source target"],
         4: ["source target weight time", "source target time weight", "time source target weight"],
     }.get(len(columns), [])
-    doubts = {
-        reading: _doubt(dict(zip(reading.split(), columns, strict=True))) for reading in readings
-    }
+    doubts = {reading: _doubt(dict(zip(reading.split(), columns, strict=True))) for reading in readings}
     plausible = [reading for reading, doubt in doubts.items() if doubt is None]
     if len(plausible) != 1:
         doubt = None if plausible else next(iter(doubts.values()), None)

@@ -44,7 +44,7 @@ class Located:
 
 
 def locate(path: str | os.PathLike[str], cleanup: ExitStack, *, edges: bool = True) -> Located:
-    """`edges` says that the files are edge lists, so that lists of nodes and labels beside them are strays."""
+    """`edges` says that the files are edge lists, so lists of nodes and labels among them are strays."""
     name = os.fspath(path)
     if name == "-":
         if sys.stdin.isatty():
@@ -60,7 +60,7 @@ def locate(path: str | os.PathLike[str], cleanup: ExitStack, *, edges: bool = Tr
     if not os.path.isfile(name):  # A pipe, or nothing at all.
         with open(name, "rb") as stream:
             return _spooled(name, stream, cleanup)
-    return _file_or_archive(name, partial(open, name, "rb"), os.stat(name), cleanup, edges)
+    return _file_or_archive(name, _opener(name), os.stat(name), cleanup, edges)
 
 
 def locate_all(name: str, paths: list[str], *, edges: bool = True) -> Located:
@@ -73,7 +73,7 @@ def locate_all(name: str, paths: list[str], *, edges: bool = True) -> Located:
 
 def _from_disk(name: str, root: str, paths: list[str], edges: bool) -> Located:
     found = {Path(os.path.relpath(path, root)).as_posix(): path for path in paths if not os.path.isdir(path)}
-    files = {key: File(path, partial(open, path, "rb")) for key, path in found.items()}
+    files = {key: File(path, _opener(path)) for key, path in found.items()}
     located = _choose(name, files, edges)
     located.identities = [os.stat(file.name) for file in located.files.values()]
     return located
@@ -84,7 +84,7 @@ def _spooled(name: str, stream: IO[bytes], cleanup: ExitStack) -> Located:
     copy = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="ncgt-")), "input")
     with copy.open("wb") as target:
         shutil.copyfileobj(stream, target)
-    return _file_or_archive(name, partial(open, copy, "rb"), os.fstat(stream.fileno()), cleanup, True)
+    return _file_or_archive(name, _opener(copy), os.fstat(stream.fileno()), cleanup, True)
 
 
 def _file_or_archive(
@@ -112,6 +112,10 @@ def _file_or_archive(
     located = _choose(name, files, edges)
     located.identities, located.is_collection = [identity], len(located.files) > 1
     return located
+
+
+def _opener(path: str | Path) -> Opener:
+    return lambda: open(path, "rb")
 
 
 def _label(path: str) -> str:

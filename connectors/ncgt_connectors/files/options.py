@@ -44,9 +44,11 @@ class ReadOptions:
         if self.decimal not in (None, ".", ","):
             raise UserError(f"--decimal takes '.' or ',', not {self.decimal!r}")
         if self.separator not in (None, "tab", "\\t", "space") and not re.fullmatch(
-            r'[\t !#-~]', self.separator or ""
+            r"[\t !#-~]", self.separator or ""
         ):
-            raise UserError(f"--separator takes one ASCII character, 'tab' or 'space', not {self.separator!r}")
+            raise UserError(
+                f"--separator takes one ASCII character, 'tab' or 'space', not {self.separator!r}"
+            )
         try:
             "".encode(self.encoding)
         except LookupError:
@@ -55,4 +57,6 @@ class ReadOptions:
             try:
                 ZoneInfo(self.time_zone)
             except (KeyError, ValueError, OSError):
-                raise UserError(f"--time-zone: {self.time_zone!r} is not a zone such as Europe/Paris") from None
+                raise UserError(
+                    f"--time-zone: {self.time_zone!r} is not a zone such as Europe/Paris"
+                ) from None

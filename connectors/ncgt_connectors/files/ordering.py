@@ -1,7 +1,6 @@
 """The order of the steps of a history, from their labels: 2 before 10, and dates by date."""
 
 import dataclasses
-import os
 import re
 
 import polars as pl
@@ -84,5 +83,4 @@ def _date_parts(labels: list[str]) -> list[str]:
     """The labels without the words before and after the date, such as `calls_` and `-edges`."""
     months = "|".join(_MONTH_NUMBERS)
     date = rf"(?i)(?:\d|(?<![a-z])(?:{months})(?![a-z])).*(?:\d[Zz]?|(?<![a-z])(?:{months})(?![a-z]))"
-    folder = len(os.path.commonprefix(labels).rpartition("/")[0])
-    return [match[0] if (match := re.search(date, label[folder:])) else label for label in labels]
+    return [match[0] if (match := re.search(date, label)) else label for label in labels]

@@ -19,7 +19,7 @@ def paced(batches: Iterable[EventBatch], speed: float) -> Iterator[EventBatch]:
             due = piece.times[-1] if piece.clock is None and piece.times is not None else piece.clock
             due = float(index if due is None else due)
             if origin is None or started is None:
-                yield piece  # The wait starts afterwards, because the first batch may have to load the engine.
+                yield piece  # The clock starts afterwards, because the first batch may load the engine.
                 origin, started = due, time.monotonic()
                 continue
             while (wait := started + (due - origin) / speed - time.monotonic()) > 0:
@@ -38,6 +38,8 @@ def _ticks(batch: EventBatch, length: float) -> Iterator[EventBatch]:
         ends.append(len(batch))
     for number, (start, end) in enumerate(zip([0, *ends], ends, strict=False), 1):
         columns = (batch.sources, batch.targets, batch.ops, batch.weights, batch.times)
-        sources, targets, ops, weights, times = (None if part is None else part[start:end] for part in columns)
+        sources, targets, ops, weights, times = (
+            None if part is None else part[start:end] for part in columns
+        )
         clock, step = (batch.clock, batch.step) if number == len(ends) else (None, None)
         yield EventBatch(sources, targets, ops, weights, times, clock, step)  # type: ignore[arg-type]

@@ -49,7 +49,9 @@ def difference(old: Snapshot | None, new: Snapshot, directed: bool) -> pl.DataFr
         if not directed:
             before, after = _oriented(before), _oriented(after)
     if before.columns != after.columns:
-        before, after = (pairs if pairs.width == 3 else pairs.with_columns(weight=1.0) for pairs in (before, after))
+        before, after = (
+            pairs if pairs.width == 3 else pairs.with_columns(weight=1.0) for pairs in (before, after)
+        )
 
     def edges(pairs: pl.DataFrame, others: pl.DataFrame, keys: list[str], op: int) -> pl.DataFrame:
         missing = pairs.join(others, keys, how="anti", maintain_order="left")

@@ -33,7 +33,11 @@ class Length:
 
     @classmethod
     def parse(cls, every: Every) -> "Length":
-        match = re.fullmatch(r"([1-9]\d{0,3}) ?([a-z]+)", every.strip().lower()) if isinstance(every, str) else None
+        match = (
+            re.fullmatch(r"([1-9]\d{0,3}) ?([a-z]+)", every.strip().lower())
+            if isinstance(every, str)
+            else None
+        )
         if match and match[2] in _CALENDAR:
             months = int(match[1]) * _CALENDAR[match[2]]
             return cls(months * _MONTH, months)
@@ -85,13 +89,19 @@ def step_times(first: float, last: float, length: Length, dated: bool, zone: str
     return np.append(times[(times >= first) & (times < last)], last)
 
 
-def cut(chunks: Iterable[pl.DataFrame], times: NDArray[np.float64]) -> Iterator[tuple[pl.DataFrame, int | None]]:
+def cut(
+    chunks: Iterable[pl.DataFrame], times: NDArray[np.float64]
+) -> Iterator[tuple[pl.DataFrame, int | None]]:
     """Sorted chunks as batches of bounded size, each with the index of the step that it completes, if any."""
     step, held = 0, None
     for chunk in chunks:
         held = chunk if held is None else concat([held, chunk])
         while not held.is_empty():
-            size = held["time"].search_sorted(float(times[step]), "right") if held["time"][-1] > times[step] else None
+            size = (
+                held["time"].search_sorted(float(times[step]), "right")
+                if held["time"][-1] > times[step]
+                else None
+            )
             if (held.height if size is None else size) > BATCH_ROWS:
                 yield held.head(BATCH_ROWS), None
                 held = held.slice(BATCH_ROWS)

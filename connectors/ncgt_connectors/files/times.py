@@ -14,9 +14,9 @@ from ncgt_stream.errors import UserError
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _DAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
 _WORDS = (
-    {name: "%B" for name in MONTHS}
+    dict.fromkeys(MONTHS, "%B")
     | {name[:3]: "%b" for name in MONTHS}
-    | {name: "%A" for name in _DAYS}
+    | dict.fromkeys(_DAYS, "%A")
     | {name[:3]: "%a" for name in _DAYS}
 )
 _UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}

@@ -53,7 +53,9 @@ def read_ids(column: pl.Series, role: str, *, numbers: bool, trim: bool) -> pl.S
         require(~text.str.contains(_ROUNDED), text, cause)
         values = text.cast(pl.Float64, strict=False)
         respelt = (text.str.contains(_FLOAT_SPELLING) & (values % 1 == 0)).fill_null(False)
-        cause = f"the {role} {{}} went through a floating-point number and lost digits. Export the ids as text"
+        cause = (
+            f"the {role} {{}} went through a floating-point number and lost digits. Export the ids as text"
+        )
         require(~respelt | (values.abs() <= 2.0**53), text, cause)
         text = values.cast(pl.Int64, strict=False).cast(pl.String).zip_with(respelt, text)
     return text if (integers := canonical_integers(text)).has_nulls() else integers
@@ -111,7 +113,9 @@ def read_weights(column: pl.Series, decimal: str, optional: pl.Series | bool) ->
         weights = weights.set((as_text(column) == "") & optional, 1.0)
     hint = "If this column is no weight, skip it with _ in --columns"
     require(weights.is_not_null(), column, f"the weight {{}} is not a number. {hint}")
-    require((weights > 0) & weights.is_finite(), column, f"the weight {{}} is not positive and finite. {hint}")
+    require(
+        (weights > 0) & weights.is_finite(), column, f"the weight {{}} is not positive and finite. {hint}"
+    )
     cause = f"the weight {{}} is outside {MIN_WEIGHT} to {MAX_WEIGHT}"
     require(weights.is_between(MIN_WEIGHT, MAX_WEIGHT), column, cause)
     return weights
