@@ -1,0 +1,1 @@
+"""The service's HTTP server with its API and explorer, and the report of a replay."""

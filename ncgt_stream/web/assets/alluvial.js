@@ -1,0 +1,133 @@
+// The alluvial diagram: a column of communities for each step shown, and ribbons for the members between them.
+"use strict";
+
+const ABSENT = -1;
+const OTHERS = -2;
+const MOST_SPANS = 24;
+const BAR_WIDTH = 0.16;
+const CURVE = Array.from({ length: 13 }, (_, index) => index / 12);
+
+/** The steps to show. Flows are known between multiples of each power of two, and from those to the end. */
+function stepsShown(from, to, last) {
+  let stride = 1;
+  while ((to - from) / stride > MOST_SPANS) stride *= 2;
+  const steps = [from - (from % stride)];
+  while (steps.at(-1) < to) steps.push(Math.min(steps.at(-1) + stride, last));
+  return { steps, stride };
+}
+
+/** Places each community near those that its members came from, so that few ribbons cross. */
+function arrange(columns, flows) {
+  const tallest = Math.max(1, ...columns.map((column) => total(column.map(([, size]) => size))));
+  const gap = (0.22 * tallest) / Math.max(8, ...columns.map((column) => column.length));
+  const placed = [];
+  columns.forEach((column, index) => {
+    const rank = ([id]) => {
+      if (id === OTHERS) return Infinity;
+      const sources = (flows[index - 1] ?? []).filter(([from, to]) => to === id && from >= 0);
+      const middle = ({ top, size }) => top + size / 2;
+      const weights = sources.map(([, , members]) => members ** 2);
+      const sum = total(sources.map(([from], i) => weights[i] * middle(placed[index - 1].get(from))));
+      return sources.length ? sum / total(weights) : 10 * tallest;
+    };
+    const order = column.map((entry) => [rank(entry), ...entry]).sort((a, b) => a[0] - b[0]);
+    let top = -(total(column.map(([, size]) => size + gap)) - gap) / 2;
+    const bars = order.map(([, id, size]) => {
+      const bar = { id, size, top, out: top, in: top };
+      top += size + gap;
+      return [id, bar];
+    });
+    placed.push(new Map(bars));
+  });
+  return { placed, height: Math.max(1, ...placed.map((bars) => -2 * ([...bars.values()][0]?.top ?? 0))) };
+}
+
+/** The outlines of the ribbons, as one shape for each community that they leave and each shade. */
+function ribbons(placed, flows, height, chosen) {
+  const shapes = new Map();
+  flows.forEach((between, index) => {
+    const bands = between
+      .map(([from, to, members]) => ({ from: placed[index].get(from), to: placed[index + 1].get(to), members }))
+      .filter(({ from, to }) => from && to)
+      .sort((a, b) => a.from.top - b.from.top || a.to.top - b.to.top);
+    for (const { from, to, members } of bands) {
+      const [start, end] = [from.out, to.in];
+      from.out += members;
+      to.in += members;
+      const involved = from.id === chosen || to.id === chosen;
+      if (members < height / 1200 && !involved) continue;
+      const minor = members < 0.15 * Math.min(from.size, to.size);
+      const opacity = chosen === null ? (minor ? 0.22 : 0.55) : involved ? 0.7 : 0.08;
+      const fill = colour(from.id, opacity);
+      if (!shapes.has(fill)) shapes.set(fill, { x: [], y: [] });
+      const x = CURVE.map((t) => index + BAR_WIDTH / 2 + t * (1 - BAR_WIDTH));
+      const y = CURVE.map((t) => start + (end - start) * t * t * (3 - 2 * t));
+      shapes.get(fill).x.push(...x, ...x.toReversed(), null);
+      shapes.get(fill).y.push(...y, ...y.map((top) => top + members).reverse(), null);
+    }
+  });
+  const style = { mode: "lines", fill: "toself", line: { width: 0, simplify: false }, hoverinfo: "skip" };
+  return [...shapes].map(([fillcolor, points]) => ({ ...points, ...style, fillcolor }));
+}
+
+/** Names stand beside the first and last columns, and where a community of some size first shows. */
+function labels(placed, height, nameOf) {
+  const last = placed.length - 1;
+  return placed.flatMap((bars, index) => {
+    let free = -Infinity;
+    return [...bars.values()].flatMap(({ id, size, top }) => {
+      const middle = top + size / 2;
+      const inner = index > 0 && index < last;
+      const lasts = placed[index + 1]?.has(id) && placed[index + 2]?.has(id) && !placed.at(-1).has(id);
+      const skipped = inner && (placed[index - 1].has(id) || !lasts || size < height / 45);
+      if (skipped || middle < free) return [];
+      free = middle + height / 42;
+      const left = index === 0 && last > 0;
+      return {
+        text: plain(shorten(nameOf(id), 18)),
+        x: index + (left ? -BAR_WIDTH : BAR_WIDTH) / 2,
+        y: middle,
+        xanchor: left ? "right" : "left",
+        showarrow: false,
+        font: { color: theme("text"), size: inner ? 10 : 11 },
+      };
+    });
+  });
+}
+
+function drawAlluvial(target, data, { steps, others, chosen, nameOf, describe }) {
+  const kept = ([id, size]) => size > 0 && (others || id !== OTHERS);
+  const columns = steps.map((step) => data.columns[step].filter(kept));
+  const flows = steps.slice(1).map((step, index) => data.flows[`${steps[index]}-${step}`]);
+  const { placed, height } = arrange(columns, flows);
+  const bars = placed.flatMap((column, index) => [...column.values()].map((bar) => ({ ...bar, index })));
+  const arrivals = ({ id, index }) => {
+    const sources = (flows[index - 1] ?? []).filter(([from, to]) => to === id && from !== id);
+    const place = (from) => (from === ABSENT ? "new to the graph" : `from ${plain(shorten(nameOf(from), 30))}`);
+    const largest = sources.sort((a, b) => b[2] - a[2]).slice(0, 3);
+    return largest.map(([from, , members]) => `<br>+${count(members)} ${place(from)}`).join("");
+  };
+  const stepName = (index) => plain(shorten(data.steps[steps[index]].label, 24));
+  const trace = {
+    type: "bar",
+    x: bars.map((bar) => bar.index),
+    y: bars.map((bar) => bar.size),
+    base: bars.map((bar) => bar.top),
+    width: BAR_WIDTH,
+    customdata: bars.map((bar) => bar.id),
+    marker: { color: bars.map((bar) => colour(bar.id, [null, bar.id].includes(chosen) ? 1 : 0.25)), line: { width: 0 } },
+    hoverinfo: "text",
+    hovertext: bars.map(
+      (bar) => `${describe(bar.id)}<br>${counted(bar.size, "member")} at ${stepName(bar.index)}${arrivals(bar)}`,
+    ),
+  };
+  const every = Math.ceil((steps.length * (stepName(0).length + 4) * 7) / Math.max(target.clientWidth - 240, 200));
+  const ticks = steps.map((_, index) => index).filter((index) => index % every === 0);
+  return draw(target, [...ribbons(placed, flows, height, chosen), trace], {
+    annotations: labels(placed, height, nameOf),
+    hovermode: "closest",
+    margin: { l: 115, r: 115, t: 10, b: 24 },
+    xaxis: { range: [-BAR_WIDTH, Math.max(steps.length - 1, 1) + BAR_WIDTH], tickvals: ticks, ticktext: ticks.map(stepName) },
+    yaxis: { range: [0.51 * height, -0.51 * height], visible: false },
+  });
+}

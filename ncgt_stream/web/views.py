@@ -1,0 +1,193 @@
+"""Questions put to the engine, and their answers as JSON. The caller holds the engine's lock."""
+
+import heapq
+import math
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ncgt_stream.update import LifecycleEvent
+from ncgt_stream.web import schemas
+
+if TYPE_CHECKING:
+    from ncgt_stream.engine import Engine
+
+MAX_LISTED = 100
+"""The most players, shares, blocks, neighbours or past events in one answer."""
+
+LEADERS = 5
+_TIES_PER_BUBBLE = 3
+_LABEL_SECONDS = 0.01
+_LABEL_LIFE = 30.0
+
+
+def event_json(event: LifecycleEvent) -> schemas.Event:
+    return {
+        "number": event.number,
+        "kind": event.kind,
+        "time": event.time,
+        "community": event.community,
+        "before": {str(community): size for community, size in event.before.items()},
+        "after": {str(community): size for community, size in event.after.items()},
+    }
+
+
+def summary(engine: "Engine", title: str) -> schemas.Summary:
+    settings = engine.settings
+    return {
+        "batch": engine.batches,
+        "title": title,
+        "time": engine.time,
+        "modularity": engine.modularity,
+        "nodes": engine.node_count,
+        "edges": engine.edge_count,
+        "communities": engine.community_count,
+        "total_weight": engine.total_weight,
+        "settings": {
+            "resolution": settings.resolution,
+            "alpha": settings.alpha,
+            "directed": settings.directed,
+            "accumulate": settings.accumulate,
+            "window": settings.window,
+        },
+    }
+
+
+def nodes(engine: "Engine", ids: Sequence[str], *, explain: bool) -> schemas.Nodes:
+    answer: schemas.Nodes = {"batch": engine.batches, "nodes": [], "unknown": []}
+    for node in dict.fromkeys(ids):
+        if node in engine:
+            answer["nodes"].append(_node(engine, node, explain))
+        else:
+            answer["unknown"].append(node)
+    return answer
+
+
+def _node(engine: "Engine", node: str, explain: bool) -> schemas.NodeEntry:
+    game = engine.explain(node)
+    players = heapq.nlargest(MAX_LISTED, game.players, key=lambda player: (player.offer, player.weight))
+    shares = {str(player.community): player.share for player in players if player.share > 0}
+    entry: schemas.NodeEntry = {
+        "id": str(game.node),
+        "community": game.community,
+        "shares": shares or {str(game.community): 1.0},
+        "degree": engine.degree(node),
+        "level": game.level,
+        "parent": None if game.parent is None else str(game.parent),
+    }
+    if explain:
+        entry["explanation"] = {
+            "players": [
+                {
+                    "community": player.community,
+                    "weight": player.weight,
+                    "offer": player.offer,
+                    "shapley": player.shapley,
+                    "share": player.share,
+                    "influence": player.influence,
+                    "contribution": player.contribution,
+                }
+                for player in players
+            ],
+            "player_count": len(game.players),
+            "node_shapley": game.node_shapley,
+            "similarity": game.similarity,
+            "winner": game.winner,
+            "pending": game.pending,
+        }
+    return entry
+
+
+def matches(engine: "Engine", candidates: Sequence[str]) -> schemas.Matches:
+    present = [node for node in dict.fromkeys(candidates) if node in engine]
+    return {
+        "batch": engine.batches,
+        "nodes": [{"id": node, "community": engine.community_of(node)} for node in present],
+    }
+
+
+def communities(engine: "Engine", offset: int, limit: int, leaders: int) -> schemas.Communities:
+    ids, sizes = engine.community_sizes()
+    page = slice(offset, offset + limit)
+    return {
+        "batch": engine.batches,
+        "total": len(ids),
+        "offset": offset,
+        "communities": [
+            {"id": id_, "size": size, "leaders": _members(engine, id_, 0, leaders)}
+            for id_, size in zip(ids[page].tolist(), sizes[page].tolist(), strict=True)
+        ],
+    }
+
+
+def community(
+    engine: "Engine", id_: int, offset: int, limit: int, lineage: list[schemas.Event]
+) -> schemas.Community | None:
+    try:
+        found = engine.community(id_, leaders=LEADERS)
+    except KeyError:
+        return None
+    blocks = heapq.nlargest(MAX_LISTED, found.blocks, key=lambda block: block.size)
+    neighbours = heapq.nlargest(MAX_LISTED, found.neighbours.items(), key=lambda tie: tie[1])
+    return {
+        "batch": engine.batches,
+        "id": found.id,
+        "size": found.size,
+        "leaders": list(map(str, found.leaders)),
+        "volume": found.volume,
+        "internal_weight": found.internal_weight,
+        "offset": offset,
+        "members": _members(engine, id_, offset, limit),
+        "blocks": [{"size": block.size, "leader": str(block.leader)} for block in blocks],
+        "block_count": len(found.blocks),
+        "neighbours": [{"community": other, "weight": weight} for other, weight in neighbours],
+        "neighbour_count": len(found.neighbours),
+        "lineage": lineage,
+    }
+
+
+def _members(engine: "Engine", community: int, offset: int, limit: int) -> list[str]:
+    return list(map(str, engine.members(community, offset=offset, limit=limit))) if limit else []
+
+
+class Mapper:
+    """Draws up the map. Finding a leader means visiting a whole community, so labels are kept for a while."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        self._labels: dict[int, tuple[float, str]] = {}
+
+    def __call__(self, limit: int) -> schemas.Map:
+        ids, sizes = (column[:limit] for column in self._engine.community_sizes())
+        labels = self._relabel(ids.tolist())
+        a, b, weights = self._engine.community_ties(among=ids)
+        ends, rows = np.concatenate([a, b]), np.tile(np.arange(len(a)), 2)
+        order = np.lexsort((-weights[rows], ends))
+        rank = np.arange(len(order)) - np.searchsorted(ends[order], ends[order])
+        strongest = np.unique(rows[order][rank < _TIES_PER_BUBBLE])
+        return {
+            "batch": self._engine.batches,
+            "communities": [
+                {"id": id_, "size": size, "label": labels.get(id_)}
+                for id_, size in zip(ids.tolist(), sizes.tolist(), strict=True)
+            ],
+            "ties": [{"a": int(a[i]), "b": int(b[i]), "weight": float(weights[i])} for i in strongest],
+        }
+
+    def _relabel(self, ids: list[int]) -> dict[int, str]:
+        engine, now = self._engine, time.monotonic()
+        self._labels = {
+            id_: (found, node)
+            for id_, (found, node) in self._labels.items()
+            if now - found < 10 * _LABEL_LIFE and node in engine and engine.community_of(node) == id_
+        }
+        ages = {id_: now - self._labels[id_][0] if id_ in self._labels else math.inf for id_ in ids}
+        for id_ in sorted(ids, key=lambda id_: -ages[id_]):
+            if ages[id_] < _LABEL_LIFE:
+                break
+            self._labels[id_] = (now, _members(engine, id_, 0, 1)[0])
+            if time.monotonic() - now > _LABEL_SECONDS:
+                break
+        return {id_: node for id_, (_, node) in self._labels.items()}
