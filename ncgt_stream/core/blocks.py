@@ -1,0 +1,231 @@
+"""How the units of a tier form blocks: small connected groups inside a community.
+
+A unit joins a block by a link to one of its members, its anchor. It comes loose when it moves, when it
+loses its anchor and finds no other, or when its block is worn out. Loose units then join the best block
+of their community or pair up, and the tier above learns of those that ended somewhere new.
+"""
+
+from ncgt_stream.core.adjacency import expect_table, expect_unit, new_unit, slots_of, weight_at
+from ncgt_stream.core.changes import AHEAD, enqueue, post, relieve, unanchor
+from ncgt_stream.core.compiler import inline, kernel
+from ncgt_stream.core.state import LOST, UNSET, State, Tier
+from ncgt_stream.core.tally import tally_blocks
+from ncgt_stream.core.tuning import shuffle
+from ncgt_stream.core.vectors import grow, push, wipe
+
+_LONGEST_CHAIN = 32
+_EMPTIED = -1
+
+
+@kernel
+def detach(s: State, tier: Tier, x: int) -> None:
+    """Take x out of its block, if it has one, and list it as loose."""
+    unit, block = tier.units[x], tier.places[x].block
+    if not unit.loose:
+        unit.loose, unit.former, unit.anchor = True, block, 0
+        push(tier.loose, x)
+    if block:
+        upper = s.tiers[tier.number + 1]
+        if unit.previous:
+            tier.units[unit.previous].next = unit.next
+        else:
+            upper.units[block].first = unit.next
+        if unit.next:
+            tier.units[unit.next].previous = unit.previous
+        upper.units[block].members -= 1
+        tier.places[x].block = 0
+        grow(s.shifts, upper.units.size)
+        s.shifts[block] -= unit.volume
+
+
+@kernel
+def loosen(s: State, tier: Tier, x: int) -> None:
+    """Detach x, and with it the anchors of those that hung on it."""
+    block = tier.places[x].block
+    detach(s, tier, x)
+    if block and s.tiers[tier.number + 1].units[block].members:
+        for at in slots_of(tier, x):
+            if tier.places[tier.slots[at].other].block == block:
+                unanchor(tier, tier.slots[at].other, x)
+
+
+@inline
+def _is_rooted(tier: Tier, x: int) -> bool:
+    for _ in range(_LONGEST_CHAIN):
+        x = tier.units[x].anchor
+        if x == 0 or x == LOST:
+            return x == 0
+    return False
+
+
+@kernel
+def reanchor(s: State, tier: Tier) -> None:
+    """Give each unit that lost its anchor another in the same block, or else loosen it."""
+    for x in tier.unanchored:
+        expect_table(tier, x)
+    for x in tier.unanchored:
+        unit, block = tier.units[x], tier.places[x].block
+        if unit.anchor != LOST:
+            continue
+        for at in slots_of(tier, x):
+            other = tier.slots[at].other
+            if tier.places[other].block == block and _is_rooted(tier, other):
+                unit.anchor = other
+                break
+        if unit.anchor == LOST:
+            loosen(s, tier, x)
+    tier.unanchored.size = 0
+
+
+@kernel
+def dissolve_worn(s: State, tier: Tier, upper: Tier) -> None:
+    for block in upper.worn:
+        start = tier.loose.size
+        while upper.units[block].first:
+            if s.rules.x4 > 0:
+                enqueue(tier, upper.units[block].first)
+            detach(s, tier, upper.units[block].first)
+        shuffle(s, tier.loose, start)
+        upper.units[block].allowance = UNSET
+        enqueue(upper, block)
+    upper.worn.size = 0
+
+
+@inline
+def _attach(s: State, tier: Tier, upper: Tier, x: int, block: int, anchor: int) -> None:
+    unit, first = tier.units[x], upper.units[block].first
+    unit.anchor, unit.previous, unit.next = anchor, 0, first
+    if first:
+        tier.units[first].previous = x
+    upper.units[block].first = x
+    upper.units[block].members += 1
+    tier.places[x].block = block
+    s.shifts[block] += unit.volume
+
+
+@inline
+def _is_vacant(tier: Tier, upper: Tier, x: int) -> bool:
+    """Whether x's former block is empty, and can be refounded without changing community."""
+    former = tier.units[x].former
+    return upper.units[former].members == 0 and upper.places[former].community == tier.places[x].community
+
+
+@kernel
+def _found(s: State, tier: Tier, upper: Tier, root: int, partner: int) -> int:
+    """Found a block on `root`. It takes over an old block if it can, which spares the tier above work."""
+    if _is_vacant(tier, upper, root):
+        block = tier.units[root].former
+    elif _is_vacant(tier, upper, partner):
+        block = tier.units[partner].former
+    else:
+        block = new_unit(upper)
+        grow(s.shifts, upper.units.size)
+        upper.places[block].community = tier.places[root].community
+        detach(s, upper, block)
+    upper.units[block].allowance = UNSET
+    enqueue(upper, block)
+    _attach(s, tier, upper, root, block, 0)
+    return block
+
+
+@inline
+def _appeal(s: State, weight: float, price: float, volume: float) -> float:
+    value = weight - price * volume
+    if s.rules.x1 > 0 and value > 0:
+        return value / abs(volume) ** s.rules.x1
+    return value
+
+
+@inline
+def _join_best(s: State, tier: Tier, upper: Tier, x: int) -> None:
+    """Join the block, or pair with the loose neighbour, that offers most in x's own community."""
+    own = tier.places[x].community
+    price = s.rules.resolution * tier.units[x].volume / (2 * s.peak)
+    best, anchor = -UNSET, 0
+    tally_blocks(s, tier, x)
+    for block in s.seen:
+        total = s.sums[block]
+        if upper.places[block].community == own:
+            value = _appeal(s, total.weight, price, upper.units[block].volume + s.shifts[block])
+            if value > best:
+                best, anchor = value, total.via
+        wipe(total)
+    if s.sums[0].count > 1:
+        for at in slots_of(tier, x):
+            other = tier.slots[at].other
+            if tier.places[other].block == 0 and tier.places[other].community == own:
+                value = _appeal(s, weight_at(tier, at), price, tier.units[other].volume)
+                if value > best:
+                    best, anchor = value, other
+    if anchor == 0:
+        _found(s, tier, upper, x, x)
+    elif tier.places[anchor].block:
+        _attach(s, tier, upper, x, tier.places[anchor].block, anchor)
+    elif tier.units[anchor].degree >= tier.units[x].degree:
+        _attach(s, tier, upper, x, _found(s, tier, upper, anchor, x), anchor)
+    else:
+        _attach(s, tier, upper, anchor, _found(s, tier, upper, x, anchor), x)
+
+
+@inline
+def _expect_loose(tier: Tier, index: int) -> None:
+    if index + AHEAD < tier.loose.size:
+        expect_unit(tier, tier.loose[index + AHEAD])
+    if index + AHEAD // 2 < tier.loose.size:
+        expect_table(tier, tier.loose[index + AHEAD // 2])
+
+
+@kernel
+def divide(s: State, tier: Tier, upper: Tier) -> None:
+    """Give every loose unit a block."""
+    grow(s.shifts, upper.units.size)
+    for index in range(tier.loose.size):
+        _expect_loose(tier, index)
+        x = tier.loose[index]
+        if tier.places[x].community and tier.places[x].block == 0:
+            _join_best(s, tier, upper, x)
+
+
+@inline
+def _transfer(s: State, tier: Tier, upper: Tier, x: int, old: int, new: int) -> None:
+    """Post the changes that take x's links and inner weight from block `old` to block `new`."""
+    tally_blocks(s, tier, x)
+    inner = tier.units[x].volume - s.sums[0].weight
+    for block in s.seen:
+        count, weight = s.sums[block].count, s.sums[block].weight
+        wipe(s.sums[block])
+        inner -= weight
+        if old:
+            post(upper, old, block, -count, -weight, 0.0)
+        if new:
+            post(upper, new, block, count, weight, 0.0)
+    if old:
+        post(upper, old, old, 0, -inner / 2, s.rules.x3 * tier.units[x].volume / 2)
+    if new:
+        post(upper, new, new, 0, inner / 2, s.rules.x3 * tier.units[x].volume / 2)
+
+
+@kernel
+def report_blocks(s: State, tier: Tier, upper: Tier) -> None:
+    """Tell the tier above of the loose units that changed block.
+
+    All first step back to where that tier counts them, then change over one by one, so that the posted
+    changes always add up to a consistent graph.
+    """
+    for x in tier.loose:
+        unit, place = tier.units[x], tier.places[x]
+        s.shifts[unit.former] = s.shifts[place.block] = 0.0
+        if unit.former and upper.units[unit.former].members == 0:
+            upper.units[unit.former].members = _EMPTIED
+            push(upper.emptied, unit.former)
+        unit.former, place.block = place.block, unit.former
+    for index in range(tier.loose.size):
+        _expect_loose(tier, index)
+        x = tier.loose[index]
+        unit, place = tier.units[x], tier.places[x]
+        if unit.former != place.block:
+            _transfer(s, tier, upper, x, place.block, unit.former)
+            place.block = unit.former
+            relieve(s, upper.number)
+        unit.loose, unit.former = False, 0
+    tier.loose.size = 0

@@ -1,0 +1,96 @@
+"""Algorithm 3: the game between a contested unit x and the communities that it touches.
+
+With x taken out of its own community, community C offers the modularity that x would add to it:
+
+    offer(C) = w(x, C) - resolution * vol(x) * vol(C) / (2 m)        (in units of 1 / m)
+
+and rejects x if that is not positive. x goes to the largest Shapley value, which always belongs to the
+largest offer (see `shapley.py`), stays on a tie, and stands alone if all reject it.
+"""
+
+from ncgt_stream.core.adjacency import expect_table, expect_unit, slots_of, weight_at
+from ncgt_stream.core.blocks import loosen
+from ncgt_stream.core.changes import AHEAD, stir
+from ncgt_stream.core.communities import add_volume, gather, new_community, relabel
+from ncgt_stream.core.compiler import inline, kernel
+from ncgt_stream.core.state import UNSET, State, Tier
+from ncgt_stream.core.tally import tally_communities
+from ncgt_stream.core.tuning import uniform
+from ncgt_stream.core.vectors import wipe
+
+TIE = 1e-9
+"""Offers that differ by less than this share of the unit's volume are equal."""
+
+
+@inline
+def offer(s: State, tier: Tier, x: int, community: int, weight: float) -> float:
+    """What `community` offers for x, which is tied to it with `weight`. Negative is a rejection."""
+    volume, others = tier.units[x].volume, s.communities[community].volume
+    others -= volume if community == tier.places[x].community else 0.0
+    return weight - s.rules.resolution * volume / (2 * s.total) * others
+
+
+@kernel
+def move(s: State, tier: Tier, x: int, community: int, gained: float) -> None:
+    """Move x and all beneath it, which turns `gained` more weight inside, and stir its neighbours."""
+    old = tier.places[x].community
+    s.inside += gained
+    add_volume(s, old, -tier.units[x].volume)
+    add_volume(s, community, tier.units[x].volume)
+    gather(s, tier.number, x, community)
+    for node in s.found:
+        relabel(s, node, community)
+    loosen(s, tier, x)
+    for at in slots_of(tier, x):
+        other = tier.slots[at].other
+        theirs = tier.places[other].community
+        if other and theirs != community:
+            stir(tier, other, weight_at(tier, at) * (2 if theirs == old else 1))
+
+
+@inline
+def _play(s: State, tier: Tier, x: int) -> None:
+    unit, own = tier.units[x], tier.places[x].community
+    volume = abs(unit.volume)
+    tally_communities(s, tier, x)
+    own_weight = s.sums[own].weight
+    stay = offer(s, tier, x, own, own_weight)
+    whole = s.communities[own].volume - volume <= TIE * volume
+    winner, winner_weight = 0, 0.0
+    best = second = -volume if whole else 0.0
+    for community in s.seen:
+        weight = s.sums[community].weight
+        wipe(s.sums[community])
+        value = offer(s, tier, x, community, weight)
+        if community != own:
+            second = max(second, min(value, best))
+            if value > best:
+                best, winner, winner_weight = value, community, weight
+    margin = stay - best
+    if -margin > volume * (TIE + (s.rules.inertia if tier.number else 0.0)) and (winner or not whole):
+        move(s, tier, x, winner or new_community(s), winner_weight - own_weight)
+        margin = best - max(second, stay)
+    patience = s.rules.block_patience if tier.number else s.rules.node_patience
+    unit.slack = max(margin, patience * volume * (s.report.changes < s.large))
+    if unit.allowance == UNSET:
+        unit.allowance = (
+            (s.rules.x2 if tier.number == 1 else s.rules.wear) * volume * (0.25 + 1.5 * uniform(s))
+        )
+
+
+@kernel
+def play_queue(s: State, tier: Tier) -> None:
+    """Play a game for each queued unit, and for those that the moves stir, until all is quiet."""
+    queue, index = tier.queue, 0
+    while index < queue.size:
+        if index + AHEAD < queue.size:
+            expect_unit(tier, queue[index + AHEAD])
+        if index + AHEAD // 2 < queue.size:
+            expect_table(tier, queue[index + AHEAD // 2])
+        x = queue[index]
+        index += 1
+        if tier.units[x].queued and tier.places[x].community and s.edge_count:
+            _play(s, tier, x)
+            s.report.games += 1
+        tier.units[x].queued = False
+    queue.size = 0

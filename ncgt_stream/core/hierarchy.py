@@ -1,0 +1,155 @@
+"""The climb through the tiers, by which communities merge and split.
+
+On each tier, from the nodes up: apply the changes from below, play the games, divide the loose units
+into blocks, and pass the net changes on. The top tier must hold one unit for each community. Two that
+touch call for another tier; one that touches no other splits off.
+"""
+
+from ncgt_stream.core.adjacency import clear_tier, slots_of, unit_count
+from ncgt_stream.core.blocks import detach, dissolve_worn, divide, reanchor, report_blocks
+from ncgt_stream.core.changes import drain, enqueue
+from ncgt_stream.core.communities import modularity, new_community
+from ncgt_stream.core.compiler import kernel
+from ncgt_stream.core.game import move, play_queue
+from ncgt_stream.core.state import MAX_TIERS, State, Tier
+from ncgt_stream.core.tuning import shuffle
+from ncgt_stream.core.vectors import push
+
+_MOST_PASSES = 12
+_SWEEP_STEP = 256
+
+
+@kernel
+def _touches_own(tier: Tier, x: int) -> bool:
+    for at in slots_of(tier, x):
+        if tier.places[tier.slots[at].other].community == tier.places[x].community:
+            return True
+    return False
+
+
+@kernel
+def _crown(s: State, top: Tier) -> bool:
+    """Make each loose unit the head of its community. False if that takes another tier."""
+    for x in top.loose:
+        top.units[x].loose = False
+        own = top.places[x].community
+        head = s.communities[own].head
+        if own == 0 or head == x or head >= top.units.size or top.places[head].community != own:
+            s.communities[own].head = x
+        elif _touches_own(top, x):
+            return False
+        else:
+            move(s, top, x, new_community(s), 0.0)
+            enqueue(top, x)
+    top.loose.size = 0
+    return True
+
+
+@kernel
+def _detach_all(s: State, tier: Tier) -> None:
+    tier.loose.size = tier.unanchored.size = 0
+    for x in range(1, tier.units.size):
+        tier.places[x].block, tier.units[x].loose = 0, False
+        tier.units[x].anchor = tier.units[x].former = 0
+        if tier.places[x].community:
+            detach(s, tier, x)
+
+
+@kernel
+def _add_tier(s: State, top: Tier) -> None:
+    if s.height == MAX_TIERS:
+        raise MemoryError("the block hierarchy is too tall")
+    _detach_all(s, top)
+    shuffle(s, top.loose, 0)
+    clear_tier(s.tiers[s.height], s.height, top.weighted)
+    s.height += 1
+
+
+@kernel
+def _drop_idle_tier(s: State) -> None:
+    """Drop the top tier if it and the one below group nothing. The spare one saves adding it again."""
+    if s.height > 2 and unit_count(s.tiers[s.height - 1]) == unit_count(s.tiers[s.height - 3]):
+        s.height -= 1
+        _detach_all(s, s.tiers[s.height - 1])
+        _crown(s, s.tiers[s.height - 1])
+
+
+@kernel
+def _sweep(s: State, tier: Tier) -> None:
+    """Upkeep: queue the next few units in turn, as far-off changes shift their offers too."""
+    tier.credit += s.rules.sweep * s.report.changes
+    if tier.credit < _SWEEP_STEP:
+        return
+    for _ in range(tier.units.size - 1):
+        tier.cursor = tier.cursor % (tier.units.size - 1) + 1
+        tier.credit -= tier.units[tier.cursor].degree + 4
+        enqueue(tier, tier.cursor)
+        if tier.credit <= 0:
+            return
+    tier.credit = 0.0
+
+
+@kernel
+def _settle_tier(s: State, tier: Tier) -> None:
+    drain(s, tier)
+    for block in tier.emptied:
+        tier.places[block].community = 0
+        detach(s, tier, block)
+    if tier.number + 1 < s.height:
+        dissolve_worn(s, tier, s.tiers[tier.number + 1])
+    while True:
+        if not s.rules.hierarchy and tier.number:
+            tier.queue.size = 0
+        play_queue(s, tier)
+        if tier.number + 1 == s.height and not _crown(s, tier):
+            _add_tier(s, tier)
+        if tier.queue.size == 0:
+            break
+    if tier.number + 1 < s.height:
+        reanchor(s, tier)
+        s.report.redivided += tier.loose.size if tier.number == 0 else 0
+        divide(s, tier, s.tiers[tier.number + 1])
+        report_blocks(s, tier, s.tiers[tier.number + 1])
+    for block in tier.emptied:
+        push(tier.free_units, block)
+    tier.emptied.size = 0
+
+
+@kernel
+def _climb(s: State) -> None:
+    number = 0
+    while number < s.height:
+        _settle_tier(s, s.tiers[number])
+        number += 1
+
+
+@kernel
+def settle_locally(s: State) -> None:
+    """Settle an ordinary batch."""
+    for number in range(s.height):
+        drain(s, s.tiers[number])
+        _sweep(s, s.tiers[number])
+    _climb(s)
+    _drop_idle_tier(s)
+
+
+@kernel
+def flatten(s: State) -> None:
+    """Forget all blocks and queue every node. The communities stay."""
+    s.height = 1
+    _detach_all(s, s.tiers[0])
+    for x in s.tiers[0].loose:
+        enqueue(s.tiers[0], x)
+
+
+@kernel
+def settle_fully(s: State) -> None:
+    """Settle a large batch, after `flatten`: climb again and again while modularity rises enough."""
+    before = -1.0
+    for _ in range(_MOST_PASSES):
+        _climb(s)
+        after = modularity(s)
+        if after - before <= s.rules.pass_gain * abs(after) or _ == _MOST_PASSES - 1:
+            break
+        before = after
+        flatten(s)

@@ -1,0 +1,114 @@
+"""Lifecycle events, from the flows of members between community ids.
+
+A community is announced when it reaches a notable size: as a split if most of its members last belonged
+to one announced community, or else as a birth. It ends when its id does, or when it falls below half the
+notable size: as a merge if most of its leavers went to one community, or else as a death. In between it
+reports growth and shrinkage against its size at its last event. Origins and destinations are remembered
+across batches, so a change that takes many small batches reads like one that takes a single step.
+"""
+
+from ncgt_stream.core.communities import gather_members
+from ncgt_stream.core.compiler import inline, kernel
+from ncgt_stream.core.heirs import touch
+from ncgt_stream.core.maps import lookup
+from ncgt_stream.core.state import State, Story
+from ncgt_stream.core.vectors import add_row
+
+_BIRTH, _DEATH, _MERGE, _SPLIT, _GROWTH, _SHRINKAGE = range(6)
+
+_FEWEST, _ENOUGH = 3, 10
+"""The notable size is a quarter of a typical node's community, kept between these."""
+_RATIO = 1.25
+"""The factor, and `_FEWEST` the number of members, by which a size must change to be reported."""
+
+
+@inline
+def _size(s: State, story: Story) -> int:
+    return s.communities[story.community].size if story.community else 0
+
+
+@kernel
+def _emit(s: State, kind: int, story: Story, before: int, other: int, other_size: int, since: int) -> None:
+    """Record an event. It extends the story's last one if that is numbered `since` or later."""
+    if story.event <= since:
+        s.next_event += 1
+        story.event = s.next_event
+    turn = add_row(s.turns)
+    turn.number, turn.kind, turn.community = story.event - 1, kind, story.id
+    turn.before, turn.after, turn.other, turn.other_size = before, _size(s, story), other, other_size
+    story.reported = max(turn.after, 1)
+
+
+@kernel
+def _follow_leavers(s: State) -> None:
+    """Keep each story's `drain` and `lead` by a running majority vote. Newcomers wear the lead away."""
+    for flow in s.flows:
+        index = s.communities[flow.community].story
+        source, target = s.stories[flow.story], s.stories[index]
+        if index == flow.story:
+            continue
+        target.lead = max(target.lead - flow.count, 0)
+        source.lead += flow.count if index and source.drain == target.id else -flow.count
+        if source.lead < 0:
+            source.drain, source.lead = target.id, -source.lead if index else 0
+
+
+@kernel
+def _parent_of(s: State, story: Story) -> int:
+    """The announced story that most members came from, or 0."""
+    gather_members(s, story.community)
+    origin = lead = votes = 0
+    for node in s.found:
+        origin = origin if lead else s.nodes[node].origin
+        lead += 1 if s.nodes[node].origin == origin else -1
+    for node in s.found:
+        votes += s.nodes[node].origin == origin
+        s.nodes[node].origin = 0
+    parent = lookup(s.story_index, origin - 1)
+    return parent if 2 * votes > s.found.size and s.stories[parent].reported else 0
+
+
+@kernel
+def _announce(s: State, story: Story, since: int) -> None:
+    parent = _parent_of(s, story)
+    if parent:
+        touch(s, parent)
+        piece = story.reported = _size(s, story)
+        whole = s.stories[parent]
+        _emit(s, _SPLIT, whole, max(whole.size, _size(s, whole) + story.size), story.id, piece, since)
+        whole.lead = 0
+    else:
+        _emit(s, _BIRTH, story, 0, -1, 0, s.next_event)
+
+
+@kernel
+def _conclude(s: State, story: Story, since: int) -> None:
+    heir = s.stories[lookup(s.story_index, story.drain) if story.lead else 0]
+    size = max(story.size, story.reported)
+    if heir.reported and heir.community and 3 * story.lead >= size:
+        _emit(s, _MERGE, heir, heir.size, story.id, size, since)
+    else:
+        _emit(s, _DEATH, story, story.size, -1, 0, s.next_event)
+    story.reported = story.lead = 0
+
+
+@kernel
+def tell_stories(s: State) -> None:
+    """Record the events of the batch in `s.turns`, after `hand_on_ids`."""
+    typical = s.node_count * s.squares / (2 * s.total) ** 2 if s.edge_count else 0.0
+    notable = min(max(typical / 4, _FEWEST), _ENOUGH)
+    _follow_leavers(s)
+    since = s.next_event
+    for index in s.touched:
+        if s.stories[index].reported == 0 and _size(s, s.stories[index]) >= notable:
+            _announce(s, s.stories[index], since)
+    since = s.next_event
+    for index in s.touched:
+        if s.stories[index].reported and _size(s, s.stories[index]) < notable / 2:
+            _conclude(s, s.stories[index], since)
+    for index in s.touched:
+        story = s.stories[index]
+        small, large = min(story.reported, _size(s, story)), max(story.reported, _size(s, story))
+        if story.reported and large >= max(_RATIO * small, small + _FEWEST):
+            kind = _GROWTH if small == story.reported else _SHRINKAGE
+            _emit(s, kind, story, story.reported, -1, 0, s.next_event)

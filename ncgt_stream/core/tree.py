@@ -1,0 +1,205 @@
+"""Algorithm 1: the community tree, a breadth-first forest kept exact by local repair.
+
+A node whose parent edge is cut looks for another parent one level up, and is an orphan if there is none.
+Orphans hang on their highest neighbour or become roots. A new edge that spans more than one level pulls
+its lower end up, and one between two trees re-hangs the smaller. Each such change floods outward, in
+level order, for as long as it lifts nodes.
+
+Repairs are paid from a credit that changes earn and that never exceeds the cost of a rebuild. When it
+runs out the tree is stale: it is rebuilt once changes have earned that, or when a query needs it.
+"""
+
+from ncgt_stream.core.adjacency import expect_table, locate, slots_of
+from ncgt_stream.core.agenda import NEVER, empty, first_key, schedule, take
+from ncgt_stream.core.compiler import inline, kernel
+from ncgt_stream.core.state import LOST, State, Tier, Tree
+from ncgt_stream.core.vectors import add_row, grow, push, wipe
+
+_CREDIT_PER_CHANGE = 256
+"""In slots scanned."""
+_UNLIMITED = 2**62
+
+
+@inline
+def _note_shortcut(tree: Tree, a: int, b: int) -> None:
+    pair = add_row(tree.shortcuts)
+    pair.a, pair.b = a, b
+
+
+@inline
+def note_added(tree: Tree, a: int, b: int) -> None:
+    here, there = tree.branches[a], tree.branches[b]
+    if here.root and there.root and (here.root != there.root or abs(here.level - there.level) > 1):
+        _note_shortcut(tree, a, b)
+
+
+@inline
+def note_removed(tree: Tree, child: int, parent: int) -> None:
+    if tree.branches[child].parent == parent:
+        tree.branches[child].parent = LOST
+        push(tree.cut, child)
+
+
+@inline
+def unhang(tree: Tree, x: int) -> None:
+    branch = tree.branches[x]
+    if branch.root:
+        tree.branches[branch.root].size -= 1
+        tree.widths[branch.level] -= 1
+    branch.root = branch.parent = branch.level = 0
+
+
+@kernel
+def _hang(s: State, x: int, parent: int) -> None:
+    """Hang x on `parent`, or make it a root if that is 0, and put it on the frontier."""
+    tree, branch = s.tree, s.tree.branches[x]
+    unhang(tree, x)
+    branch.parent = parent
+    branch.root = tree.branches[parent].root if parent else x
+    branch.level = tree.branches[parent].level + 1 if parent else 0
+    tree.branches[branch.root].size += 1
+    grow(tree.widths, branch.level + 1)
+    tree.widths[branch.level] += 1
+    schedule(tree.frontier, branch.level, x)
+    expect_table(s.tiers[0], x)
+    s.report.level_changes += 1
+
+
+@kernel
+def _flood(s: State, absorbed: int) -> None:
+    """Lift the frontier's neighbours, and take over orphans and the tree whose root is `absorbed`."""
+    tree, tier = s.tree, s.tiers[0]
+    while first_key(tree.frontier) != NEVER and tree.credit >= 0:
+        level = first_key(tree.frontier)
+        x = take(tree.frontier)
+        if tree.branches[x].level != level:
+            continue
+        root, below = tree.branches[x].root, tree.branches[x].level + 1
+        tree.credit -= tier.units[x].capacity + 4
+        for at in slots_of(tier, x):
+            other = tier.slots[at].other
+            branch = tree.branches[other]
+            if (other != 0) & ((branch.root != root) | (branch.level > below)):
+                if branch.root == root or branch.root == 0 or branch.root == absorbed:
+                    _hang(s, other, x)
+                else:
+                    _note_shortcut(tree, x, other)
+
+
+@kernel
+def _adopt_or_orphan(tree: Tree, tier: Tier, x: int) -> None:
+    branch = tree.branches[x]
+    tree.credit -= tier.units[x].capacity + 4
+    for at in slots_of(tier, x):
+        other = tree.branches[tier.slots[at].other]
+        if (other.root == branch.root) & (other.level == branch.level - 1):
+            branch.parent = tier.slots[at].other
+            return
+    unhang(tree, x)
+    push(tree.orphans, x)
+    for at in slots_of(tier, x):
+        note_removed(tree, tier.slots[at].other, x)
+
+
+@kernel
+def _hang_on_highest(s: State, x: int) -> None:
+    tree, tier = s.tree, s.tiers[0]
+    parent, level = 0, _UNLIMITED
+    for at in slots_of(tier, x):
+        branch = tree.branches[tier.slots[at].other]
+        if (branch.root != 0) & (branch.level < level):
+            parent, level = tier.slots[at].other, branch.level
+    if parent:
+        _hang(s, x, parent)
+
+
+@kernel
+def _plant(s: State) -> None:
+    """Root the orphans that no tree reaches, the best connected first: a hub seldom loses its place."""
+    tree, tier = s.tree, s.tiers[0]
+    hub = 0
+    for x in tree.orphans:
+        if tree.branches[x].root == 0 and tier.units[x].degree > tier.units[hub].degree:
+            hub = x
+    for index in range(-1, tree.orphans.size):
+        x = hub if index < 0 else tree.orphans[index]
+        if tree.branches[x].root == 0 and tier.places[x].community:
+            _hang(s, x, 0)
+            _flood(s, 0)
+
+
+@kernel
+def _take_shortcut(s: State, a: int, b: int) -> None:
+    branches, tier = s.tree.branches, s.tiers[0]
+    if tier.slots[locate(tier, a, b)].other == 0:
+        return
+    if branches[a].root != branches[b].root:
+        if branches[branches[a].root].size < branches[branches[b].root].size:
+            a, b = b, a
+        absorbed = branches[b].root
+    else:
+        if branches[a].level > branches[b].level:
+            a, b = b, a
+        if branches[b].level - branches[a].level <= 1:
+            return
+        absorbed = 0
+    _hang(s, b, a)
+    _flood(s, absorbed)
+
+
+@kernel
+def _repair(s: State) -> None:
+    tree, tier = s.tree, s.tiers[0]
+    for x in tree.cut:
+        expect_table(tier, x)
+    for x in tree.cut:
+        if tree.branches[x].parent == LOST and tree.credit >= 0:
+            _adopt_or_orphan(tree, tier, x)
+    if tree.credit < 0:
+        return
+    for x in tree.orphans:
+        _hang_on_highest(s, x)
+    _flood(s, 0)
+    _plant(s)
+    for pair in tree.shortcuts:
+        if tree.credit >= 0:
+            _take_shortcut(s, pair.a, pair.b)
+
+
+@kernel
+def _forget_repairs(tree: Tree) -> None:
+    tree.cut.size = tree.orphans.size = tree.shortcuts.size = 0
+    empty(tree.frontier)
+    while tree.widths.size and tree.widths[tree.widths.size - 1] == 0 and not tree.stale:
+        tree.widths.size -= 1
+
+
+@kernel
+def rebuild_tree(s: State) -> None:
+    """Search the whole graph afresh. The credit and the stale flag are left alone."""
+    tree, credit = s.tree, s.tree.credit
+    tree.credit, tree.widths.size, tree.orphans.size = _UNLIMITED, 0, 0
+    for x in range(1, tree.branches.size):
+        wipe(tree.branches[x])
+        push(tree.orphans, x)
+    _plant(s)
+    _forget_repairs(tree)
+    tree.credit = credit
+
+
+@kernel
+def update_tree(s: State, large: bool) -> None:
+    """Repair the tree after a batch, or rebuild it, or leave it stale."""
+    tree = s.tree
+    rebuild_cost = 3 * s.edge_count + 4 * s.node_count + 1024
+    tree.credit += _CREDIT_PER_CHANGE * s.report.changes
+    tree.peeked = False
+    if not tree.stale:
+        tree.credit = min(tree.credit, rebuild_cost)
+        _repair(s)
+        tree.stale = tree.credit < 0
+        _forget_repairs(tree)
+    elif large or tree.credit >= 2 * rebuild_cost:
+        _forget_repairs(tree)
+        rebuild_tree(s)
+        tree.stale, tree.credit = False, rebuild_cost

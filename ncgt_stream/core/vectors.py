@@ -1,0 +1,134 @@
+"""What kernels can do to a `Vec` beyond indexing it. All allocation of the core happens in `_reserve`."""
+
+import ctypes
+import sys
+from typing import TYPE_CHECKING, Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from ncgt_stream.core.compiler import kernel
+from ncgt_stream.core.lowering import (
+    INT32,
+    INT64,
+    POINTER,
+    get_field,
+    item_address,
+    set_field,
+    set_item,
+    value_type,
+)
+from ncgt_stream.core.memory import ALIGNMENT, T, Vec
+
+_PAGE = 4096
+_HUGE_PAGE = 2 << 20
+_MALLOC_HEADER = 32
+_MADV_HUGEPAGE = 14
+_LINUX = sys.platform == "linux"
+
+_reallocate = types.ExternalFunction("PyMem_RawRealloc", types.int64(types.int64, types.int64))
+_move = types.ExternalFunction("memmove", types.int64(types.int64, types.int64, types.int64))
+_advise = types.ExternalFunction("madvise", types.int32(types.int64, types.int64, types.int32))
+
+
+@kernel
+def _reserve(vector: Vec, wanted: int, item_bytes: int) -> None:  # type: ignore[type-arg]
+    """Make room for `wanted` items. Large vectors fill whole huge pages, which spares TLB misses."""
+    length = max(wanted, vector.capacity + vector.capacity // 2, 8) * item_bytes + ALIGNMENT
+    huge = _LINUX and length >= _HUGE_PAGE // 2
+    if huge:
+        length += -(length + _MALLOC_HEADER) % _HUGE_PAGE
+    offset = vector.data - vector.allocation
+    allocation = _reallocate(vector.allocation, length)
+    if allocation == 0:
+        raise MemoryError("the graph does not fit in memory")
+    if _LINUX and huge:
+        _advise(allocation - allocation % _PAGE, length + allocation % _PAGE, _MADV_HUGEPAGE)
+    vector.allocation = allocation
+    vector.data = allocation + -allocation % ALIGNMENT
+    vector.capacity = (length - ALIGNMENT) // item_bytes
+    if vector.data != allocation + offset:
+        _move(vector.data, allocation + offset, vector.size * item_bytes)
+
+
+def _set_size(context: Any, builder: Any, vector: Any, pointer: Any, size: Any) -> None:
+    capacity = get_field(context, builder, vector, pointer, "capacity")
+    with cgutils.if_unlikely(builder, builder.icmp_signed(">", size, capacity)):
+        callee = types.Dispatcher(_reserve)
+        signature = callee.get_call_type(context.typing_context, (value_type(Vec), *[types.int64] * 2), {})
+        item_bytes = INT64(ctypes.sizeof(vector.layout.item))
+        context.get_function(callee, signature)(builder, [pointer, size, item_bytes])
+    set_field(context, builder, vector, pointer, "size", size)
+
+
+def _extend(context: Any, builder: Any, vector: Any, pointer: Any, count: Any) -> Any:
+    """Add `count` zeroed items, and return the address of the first."""
+    size = get_field(context, builder, vector, pointer, "size")
+    _set_size(context, builder, vector, pointer, builder.add(size, count))
+    first = item_address(context, builder, vector, pointer, size)
+    cgutils.memset(builder, first, builder.mul(count, INT64(ctypes.sizeof(vector.layout.item))), 0)
+    return first
+
+
+if TYPE_CHECKING:
+
+    def push(vector: Vec[T], value: T) -> None: ...
+    def add_row(vector: Vec[T]) -> T: ...
+    def grow(vector: Vec[T], size: int) -> None: ...
+    def wipe(row: object) -> None: ...
+    def prefetch(vector: Vec[T], index: int) -> None: ...
+
+else:
+
+    @intrinsic
+    def push(typing, vector, value):
+        """Append a number."""
+
+        def lower(context, builder, signature, args):
+            size = get_field(context, builder, vector, args[0], "size")
+            _set_size(context, builder, vector, args[0], builder.add(size, INT64(1)))
+            set_item(context, builder, signature, [args[0], size, args[1]])
+
+        return types.none(vector, value_type(vector.layout.item)), lower
+
+    @intrinsic
+    def add_row(typing, vector):
+        """Append a zeroed row and return it."""
+
+        def lower(context, builder, signature, args):
+            return _extend(context, builder, vector, args[0], INT64(1))
+
+        return value_type(vector.layout.item)(vector), lower
+
+    @intrinsic
+    def grow(typing, vector, size):
+        """Append zeroed items until there are at least `size`."""
+
+        def lower(context, builder, signature, args):
+            missing = builder.sub(args[1], get_field(context, builder, vector, args[0], "size"))
+            with builder.if_then(builder.icmp_signed(">", missing, INT64(0))):
+                _extend(context, builder, vector, args[0], missing)
+
+        return types.none(vector, types.int64), lower
+
+    @intrinsic
+    def wipe(typing, row):
+        """Set every field of a row to zero."""
+
+        def lower(context, builder, signature, args):
+            cgutils.memset(builder, args[0], INT64(ctypes.sizeof(row.layout)), 0)
+
+        return types.none(row), lower
+
+    @intrinsic
+    def prefetch(typing, vector, index):
+        """Start loading an item into the processor's cache. Any index is safe."""
+
+        def lower(context, builder, signature, args):
+            kind = ir.FunctionType(ir.VoidType(), [POINTER, INT32, INT32, INT32])
+            hint = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(hint, [item_address(context, builder, vector, *args), INT32(0), INT32(3), INT32(1)])
+
+        return types.none(vector, types.int64), lower
