@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ncgt_stream.batch import EventBatch as EventBatch
+    from ncgt_stream.engine import Engine as Engine
     from ncgt_stream.errors import BadEventError as BadEventError
     from ncgt_stream.errors import UserError as UserError
     from ncgt_stream.update import Update as Update
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 # Each name is imported on first use, so that `ncgt --help` does not wait for NumPy and Numba.
 _MODULES = {
     "BadEventError": "errors",
+    "Engine": "engine",
     "EventBatch": "batch",
     "Update": "update",
     "UserError": "errors",

@@ -1,15 +1,22 @@
 """What a batch changed."""
 
+import math
+import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ncgt_stream import ids
 from ncgt_stream.batch import Node
+from ncgt_stream.core.state import Report, State
 
 Kind = Literal["birth", "death", "merge", "split", "growth", "shrinkage"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
+"""In the order of their codes in the core."""
 
 
 class Move(NamedTuple):
@@ -20,19 +27,36 @@ class Move(NamedTuple):
     new: int | None
 
 
-class Moves:
+class Moves(Sequence[Move]):
     """The moves of a batch, one per node: a sequence of `Move`, or columns with -1 for None."""
 
-    nodes: NDArray[Any]
-    old: NDArray[np.int64]
-    new: NDArray[np.int64]
+    def __init__(self, transfers: bytes, spelled: bytes, text: bytes) -> None:
+        self.old, self.new = np.frombuffer(transfers, np.int64).reshape(-1, 2).T
+        self._spelled, self._text = spelled, text
+
+    @cached_property
+    def nodes(self) -> NDArray[Any]:
+        return ids.decode(np.frombuffer(self._spelled, ids.SPELLING), self._text)
+
+    @cached_property
+    def _rows(self) -> list[Move]:
+        rows = zip(self.nodes.tolist(), self.old.tolist(), self.new.tolist(), strict=True)
+        return [Move(node, None if old < 0 else old, None if new < 0 else new) for node, old, new in rows]
 
     def __len__(self) -> int:
         return len(self.old)
 
+    def __getitem__(self, index: Any) -> Any:
+        return self._rows[index]
+
     def __iter__(self) -> Iterator[Move]:
-        for node, old, new in zip(self.nodes.tolist(), self.old.tolist(), self.new.tolist(), strict=True):
-            yield Move(node, None if old < 0 else old, None if new < 0 else new)
+        return iter(self._rows)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and self._rows == list(other)
+
+    def __repr__(self) -> str:
+        return repr(self._rows) if len(self) <= 20 else f"<{len(self):,} moves>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,10 +77,8 @@ class LifecycleEvent:
 
 
 class Update:
-    """The outcome of one call of `Engine.apply`."""
+    """The outcome of one batch. It copies the core's output, and decodes only what is asked for."""
 
-    moves: Moves
-    events: Sequence[LifecycleEvent]
     added: int
     """Adds that took effect."""
     removed: int
@@ -68,10 +90,53 @@ class Update:
     late: int
     """Events older than the clock, whatever their outcome."""
     expired: int
-    """Adds that left the window."""
+    """Ties that lost weight to the window."""
     redivided: int
     """Nodes that went through the division again: the size of the affected region."""
     games: int
     """Games played, on all tiers."""
     level_changes: int
     """Nodes whose level in the community tree was rewritten."""
+
+    def __init__(self, s: State) -> None:
+        self._report = bytes(s.report)
+        self._time = s.clock
+        self._turns = s.turns.tobytes() if s.turns.size else b""
+        self._moves = (b"", b"", b"")
+        if s.transfers.size:
+            self._moves = (s.transfers.tobytes(), s.keys.spelled.tobytes(), s.keys.spelled_text.tobytes())
+
+    def __getattr__(self, name: str) -> int:
+        if name not in Update.__annotations__:
+            raise AttributeError(f"an Update has no attribute {name!r}")
+        report = Report.from_buffer_copy(self._report)
+        self.__dict__.update({count: getattr(report, count) for count in Update.__annotations__})
+        return int(self.__dict__[name])
+
+    @cached_property
+    def moves(self) -> Moves:
+        return Moves(*self._moves)
+
+    @cached_property
+    def events(self) -> Sequence[LifecycleEvent]:
+        events: dict[int, LifecycleEvent] = {}
+        time = self._time if math.isfinite(self._time) else None
+        for number, kind, community, before, after, other, size in struct.iter_unpack("7q", self._turns):
+            if number not in events:
+                name = KINDS[kind]
+                events[number] = LifecycleEvent(
+                    number,
+                    name,
+                    time,
+                    community,
+                    {community: before} if before else {},
+                    {community: after} if after and name != "death" else {},
+                )
+            event = events[number]
+            if other >= 0:
+                (event.before if event.kind == "merge" else event.after)[other] = size
+        return list(events.values())
+
+    def __repr__(self) -> str:
+        counts = ", ".join(f"{name}={getattr(self, name)}" for name in Update.__annotations__)
+        return f"Update(moves={self.moves!r}, events=<{len(self.events)}>, {counts})"
