@@ -4,7 +4,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from ncgt_stream.errors import UserError
-from ncgt_stream.live.protocols import Format, FormatSettings, Source, SourceSettings
+from ncgt_stream.live.protocols import Format, FormatSettings, Outlet, OutletSettings, Source, SourceSettings
 
 
 def scheme_of(url: str) -> str:
@@ -20,6 +20,11 @@ def open_source(settings: SourceSettings) -> Source:
 def open_format(name: str, settings: FormatSettings) -> Format:
     found: Format = load("ncgt_stream.formats", name, "format")(settings)
     return found
+
+
+def open_outlet(settings: OutletSettings) -> Outlet:
+    outlet: Outlet = load("ncgt_stream.outlets", scheme_of(settings.url), "URL scheme to write to")(settings)
+    return outlet
 
 
 def load(group: str, name: str, what: str) -> Any:

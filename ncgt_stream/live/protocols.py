@@ -3,7 +3,8 @@
 A source is found by its URL's scheme in the entry point group `ncgt_stream.connectors`, and is called with
 `SourceSettings`. A URL without a scheme has the scheme `file`. A format is found by name in the group
 `ncgt_stream.formats`, and is called with `FormatSettings`. Either raises `UserError` to stop the service
-with a message. The service calls both from one thread at a time.
+with a message. The service calls both from one thread at a time. An `Outlet`, which carries results away, is
+found by scheme in the group `ncgt_stream.outlets`, and is called with `OutletSettings`.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 
 from ncgt_stream.batch import EventBatch
 from ncgt_stream.checkpoint import Arrays
+from ncgt_stream.errors import UserError
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,9 @@ class SourceSettings:
     window: float | None = None
     accumulate: bool = False
     accept_missing_history: bool = False
-    """The user agrees to go on although messages that the graph needs are gone."""
+    """On a first start, the user agrees to do without old messages that the graph needs."""
+    accept_lost_messages: bool = False
+    """On a restart, the user agrees to go on although the saved position is gone."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +75,14 @@ class Source(Protocol):
         """False while the server cannot be reached. `/readyz` reports it."""
         return True
 
+    def reads(self, outlet: str) -> bool:
+        """Whether what is written to the outlet of that name would come back through this source."""
+        return False
+
+    def describe(self, partition: str) -> dict[str, Any]:
+        """The fields that name a partition in logs and dead letters."""
+        return {"partition": partition}
+
     def close(self) -> None:
         return None
 
@@ -104,7 +116,7 @@ class Decoded:
     origins: Sequence[int] | NDArray[np.int64]
     """For each event, the index of its message. Never decreasing."""
     rejected: Mapping[int, str] = field(default_factory=dict)
-    """The index of each bad message, and the cause. These go to the dead letters, and give no events."""
+    """The index of each bad message, and the cause. Any events that these gave are dropped."""
 
 
 class Format(Protocol):
@@ -113,6 +125,9 @@ class Format(Protocol):
     directed: bool | None = None
     accumulate: bool | None = None
     """The engine's settings, where the format settles them. None leaves them to the user."""
+    ordered: bool = False
+    """The events are right only in the order decoded, and the format vouches for their times. The service
+    then neither reorders nor merges them by time."""
 
     def decode(self, messages: Messages) -> Decoded:
         """Never raises on a bad message. Recovery decodes messages again, so the result must depend on
@@ -125,3 +140,38 @@ class Format(Protocol):
     def restore(self, arrays: Arrays, meta: dict[str, Any]) -> None:
         """Take back what `state` gave. Called once, before the first `decode`."""
         return None
+
+
+@dataclass(frozen=True, slots=True)
+class OutletSettings:
+    url: str
+    options: Mapping[str, str] = field(default_factory=dict)
+    suffix: str = ""
+    """Goes after the name in the URL."""
+    partitions: int = 1
+    """For a topic that has to be created."""
+    table: bool = False
+    """The last value of each key must stay for ever, and a value of None deletes its key."""
+    archive: bool = False
+    """Every message should stay, however old or large."""
+
+
+class DeliveryError(UserError):
+    """Some messages may not have arrived. Sending them again is allowed."""
+
+
+class Outlet(Protocol):
+    name: str
+    """For logs, so it holds no secret."""
+    identity: str
+    """Differs even between two of the same name, on other servers or made at other times."""
+
+    def send(
+        self, keys: Sequence[bytes | None], values: Sequence[bytes | None], *, wait: bool = True
+    ) -> None:
+        """Write in order. With `wait`, return only once these and all earlier messages are safe."""
+
+    def read_table(self) -> dict[bytes, bytes]:
+        """The last value of each key that has not been deleted."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,165 @@
+"""Questions to the brokers about topics and offsets. kafka-python asks them, whichever client reads."""
+
+import logging
+import time
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Final
+
+from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition, errors
+from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec
+
+from ncgt_connectors.kafka.clients import Partition
+from ncgt_connectors.kafka.settings import CLIENT_ID, KafkaSettings
+from ncgt_stream.errors import UserError
+
+_ATTEMPT_SECONDS: Final = 5.0
+_REFUSALS: Final = ("SaslAuthenticationFailed", "UnsupportedSaslMechanism", "CERTIFICATE_VERIFY_FAILED")
+
+
+class ClusterError(UserError):
+    """The brokers did not answer a question, or refused it."""
+
+
+class MissingTopicError(ClusterError):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Survey:
+    ids: dict[str, str | None]
+    """A topic that is made anew gets a new id. Brokers before Kafka 2.8 have none."""
+    ends: dict[Partition, int]
+    """The offset up to which each partition can be read: an open transaction holds it back."""
+
+
+class _Complaints(logging.Handler):
+    """kafka-python logs each failed attempt, and raises only a time-out. This keeps the last cause."""
+
+    last = "no answer"
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.msg == "Connection failed: %s" and isinstance(record.args, tuple):
+            cause = str(record.args[0])
+            if "timed out" not in cause.lower() or self.last == _Complaints.last:
+                self.last = cause
+
+
+# Without a handler of the application's own on this logger, each failed attempt would reach the terminal.
+if not logging.getLogger("kafka").level:
+    logging.getLogger("kafka").propagate = False
+
+
+def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any) -> Any:
+    """One of kafka-python's clients, once a broker has answered it."""
+    options |= settings.security.for_kafka_python()
+    deadline = time.monotonic() + settings.wait
+    complaints = _Complaints()
+    logging.getLogger("kafka").addHandler(complaints)
+    try:
+        while True:
+            try:
+                return client(
+                    bootstrap_servers=list(settings.servers),
+                    client_id=CLIENT_ID,
+                    bootstrap_timeout_ms=1000 * min(settings.wait, _ATTEMPT_SECONDS),
+                    reconnect_backoff_max_ms=1000,
+                    **options,
+                )
+            except errors.KafkaError as error:
+                cause = complaints.last if is_passing(error) else str(error)
+            if any(refusal in cause for refusal in _REFUSALS) or time.monotonic() >= deadline:
+                raise ClusterError(
+                    f"cannot connect to Kafka at {settings.where} over {settings.security.protocol}: {cause}"
+                )
+            time.sleep(0.1)
+    finally:
+        logging.getLogger("kafka").removeHandler(complaints)
+
+
+def is_passing(error: Exception) -> bool:
+    """Whether trying again may help. A corrupt batch stays corrupt, whatever the client says."""
+    return isinstance(error, errors.RetriableError) and not isinstance(error, errors.CorruptRecordError)
+
+
+class Cluster:
+    def __init__(self, settings: KafkaSettings) -> None:
+        self._settings = settings
+        self._admin = connect(KafkaAdminClient, settings, request_timeout_ms=10_000)
+
+    def survey(self, topics: Collection[str]) -> Survey:
+        ids, partitions = {}, []
+        with self._asking(f"about {', '.join(topics)}"):
+            for topic in self._admin.describe_topics(list(topics)):
+                name, problem = topic["name"], errors.for_code(topic["error_code"])
+                if problem is errors.UnknownTopicOrPartitionError:
+                    raise MissingTopicError(f"there is no topic {name!r} at {self._settings.where}")
+                if problem is not errors.NoError:
+                    raise problem(name)
+                ids[name] = str(topic["topic_id"]) if topic.get("topic_id") else None
+                partitions += [Partition(name, part["partition_index"]) for part in topic["partitions"]]
+        return Survey(ids, self._offsets(sorted(partitions), OffsetSpec.LATEST))
+
+    def await_survey(self, topics: Collection[str], *, expected: bool = False) -> Survey:
+        """A survey, tried until the time to wait is over: a broker answers before its partitions are up."""
+        deadline = time.monotonic() + self._settings.wait
+        while True:
+            try:
+                return self.survey(topics)
+            except ClusterError as error:
+                misspelt = isinstance(error, MissingTopicError) and not expected
+                if misspelt or time.monotonic() > deadline:
+                    raise
+            time.sleep(0.1)
+
+    def beginnings(self, partitions: Collection[Partition]) -> dict[Partition, int]:
+        return self._offsets(partitions, OffsetSpec.EARLIEST)
+
+    def offsets_at(self, partitions: Collection[Partition], seconds: float) -> dict[Partition, int]:
+        """The first offset stamped at or after that time; -1 where there is none."""
+        return self._offsets(partitions, max(0, int(seconds * 1000)))
+
+    def newest_stamp(self, partitions: Collection[Partition]) -> float:
+        found = self._list(partitions, OffsetSpec.MAX_TIMESTAMP).values()
+        return float(max(entry.timestamp for entry in found)) / 1000
+
+    def cleanup_policy(self, topic: str) -> set[str]:
+        """Of "compact" and "delete". Empty if the user may not read the topic's configuration."""
+        resource = ConfigResource(ConfigResourceType.TOPIC, topic, ["cleanup.policy"])
+        with self._asking(f"for the configuration of {topic}"):
+            found = self._admin.describe_configs([resource], config_filter="all")["topic"][topic]
+        return {word.strip() for entry in found.values() for word in entry["value"].split(",")}
+
+    def create(self, topic: str, partitions: int, configs: Mapping[str, str]) -> None:
+        with self._asking(f"to create topic {topic}"):
+            try:
+                self._admin.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
+            except errors.TopicAlreadyExistsError:
+                return
+
+    def commit(self, group: str, offsets: Mapping[Partition, int]) -> None:
+        commits = {TopicPartition(*where): OffsetAndMetadata(at, "", -1) for where, at in offsets.items()}
+        with self._asking(f"to store the offsets of group {group}"):
+            for problem in self._admin.alter_group_offsets(group, commits).values():
+                if problem is not errors.NoError:
+                    raise problem
+
+    def close(self) -> None:
+        self._admin.close()
+
+    def _offsets(self, partitions: Collection[Partition], spec: int) -> dict[Partition, int]:
+        return {Partition(*where): found.offset for where, found in self._list(partitions, spec).items()}
+
+    def _list(self, partitions: Collection[Partition], spec: int) -> Any:
+        specs = {TopicPartition(*partition): spec for partition in partitions}
+        with self._asking("for offsets"):
+            return self._admin.list_partition_offsets(specs, "read_committed")
+
+    @contextmanager
+    def _asking(self, what: str) -> Iterator[None]:
+        try:
+            yield
+        except errors.KafkaError as error:
+            cause = str(error).partition("Request '")[0].rstrip(": ")
+            raise ClusterError(f"asked Kafka at {self._settings.where} {what}, and got {cause}") from None

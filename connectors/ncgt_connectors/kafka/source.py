@@ -1,0 +1,177 @@
+"""Reads every partition of some topics. The offsets live in the service's checkpoint, not in the group."""
+
+import logging
+import threading
+import time
+from collections.abc import Collection, Mapping
+from contextlib import ExitStack, closing
+from typing import Any, Final, NoReturn
+
+from ncgt_connectors.kafka import start
+from ncgt_connectors.kafka.clients import OffsetGoneError, Partition, open_consumer
+from ncgt_connectors.kafka.cluster import Cluster, ClusterError, Survey
+from ncgt_connectors.kafka.settings import KafkaSettings, parse
+from ncgt_stream.errors import UserError
+from ncgt_stream.live.protocols import Records, Source, SourceSettings
+from ncgt_stream.live.throttle import ThrottledLog
+
+log = logging.getLogger(__name__)
+
+_SURVEY_SECONDS: Final = 1.0
+_RECOMMIT_SECONDS: Final = 600.0
+"""Brokers forget the offsets of a group that has no members and commits nothing."""
+_SKIP_SECONDS: Final = 0.05
+
+
+class KafkaSource(Source):
+    def __init__(self, settings: SourceSettings) -> None:
+        self._kafka = kafka = parse(settings.url, settings.options)
+        with ExitStack() as stack:
+            self._cluster = stack.enter_context(closing(Cluster(kafka)))
+            self._survey = self._cluster.await_survey(kafka.topics, expected=kafka.wait_for_topics)
+            choose = start.first_offsets if settings.position is None else start.resumed_offsets
+            self._offsets = choose(self._cluster, self._survey, settings)
+            self._consumer = stack.enter_context(closing(open_consumer(kafka)))
+            self._consumer.add(self._offsets)
+            stack.pop_all()
+        self._ids = self._survey.ids
+        self._held: set[Partition] = set()
+        self._skipped_at = 0.0
+        self._watcher = _Watcher(kafka, self._survey, self._offsets)
+        log.info(
+            "Reading %d partition%s of %s at %s with %s; %s messages are waiting.",
+            *(len(self._offsets), "s" * (len(self._offsets) > 1), ", ".join(kafka.topics), kafka.where),
+            *(kafka.client, f"{sum(self.lag().values()):,}"),
+        )
+
+    def poll(self, timeout: float, limit: int) -> list[Records]:
+        if self._watcher.survey is not self._survey:
+            self._adopt(self._watcher.survey)
+        try:
+            polled = self._consumer.poll(timeout, limit)
+        except OffsetGoneError as error:
+            self._explain(error)
+        for records in polled:
+            self._offsets[Partition.named(records.partition)] = records.offsets[-1] + 1
+        if not polled or time.monotonic() > self._skipped_at + _SKIP_SECONDS:
+            self._skip_markers()
+        return polled
+
+    def position(self) -> dict[str, Any]:
+        topics: dict[str, Any] = {topic: {"id": id_, "offsets": []} for topic, id_ in self._ids.items()}
+        for partition, offset in sorted(self._offsets.items()):
+            topics[partition.topic]["offsets"].append(offset)
+        return topics
+
+    def lag(self) -> dict[str, int]:
+        ends = self._survey.ends
+        return {str(where): max(0, ends.get(where, 0) - at) for where, at in self._offsets.items()}
+
+    def hold(self, partitions: Collection[str]) -> None:
+        held = set(map(Partition.named, partitions))
+        if fresh := held - self._held:
+            self._consumer.pause(fresh)
+        if freed := self._held - held:
+            self._consumer.resume(freed)
+        self._held = held
+
+    def connected(self) -> bool:
+        return self._watcher.connected
+
+    def reads(self, outlet: str) -> bool:
+        return outlet in self._kafka.topics
+
+    def describe(self, partition: str) -> dict[str, Any]:
+        return Partition.named(partition)._asdict()
+
+    def close(self) -> None:
+        self._watcher.close()
+        self._consumer.close()
+        self._cluster.close()
+
+    def _adopt(self, survey: Survey) -> None:
+        for topic, id_ in survey.ids.items():
+            if start.is_recreated(self._ids[topic], id_):
+                raise UserError(f"topic {topic} was deleted and made anew. {start.WAYS_ON}")
+        self._survey = survey
+        if added := {partition: 0 for partition in survey.ends if partition not in self._offsets}:
+            log.info("Now also reading %s.", ", ".join(map(str, added)))
+            self._consumer.add(added)
+            self._offsets.update(added)
+
+    def _skip_markers(self) -> None:
+        """Without this, a partition that ends in a transaction's marker would seem behind for ever."""
+        self._skipped_at = time.monotonic()
+        behind = [where for where, end in self._survey.ends.items() if self._offsets[where] < end]
+        for partition, offset in (self._consumer.positions(behind) if behind else {}).items():
+            self._offsets[partition] = max(offset, self._offsets[partition])
+
+    def _explain(self, error: OffsetGoneError) -> NoReturn:
+        self._adopt(self._cluster.await_survey(self._kafka.topics))
+        ends = self._survey.ends
+        gaps = (
+            start.gap(partition, self._offsets[partition], beginning, ends[partition])
+            for partition, beginning in self._cluster.beginnings(ends).items()
+        )
+        raise UserError(f"messages were lost: {next(filter(None, gaps), error)}. {start.WAYS_ON}")
+
+
+class _Watcher:
+    """Surveys the topics and commits the offsets on a thread of its own, so that no poll waits for it."""
+
+    def __init__(self, kafka: KafkaSettings, survey: Survey, offsets: Mapping[Partition, int]) -> None:
+        self.survey = survey
+        self.connected = True
+        self._kafka = kafka
+        self._offsets = offsets
+        self._committed: Mapping[Partition, int] = {}
+        self._committed_at = 0.0
+        self._commit_failures = 0
+        self._cluster: Cluster | None = None
+        self._warn = ThrottledLog(log, burst=1, seconds=60)
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="ncgt-kafka-watcher", daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join(2 if self.connected else 0)
+
+    def _run(self) -> None:
+        last = False
+        while not last:
+            last = self._closing.wait(_SURVEY_SECONDS)
+            try:
+                self._cluster = self._cluster or Cluster(self._kafka)
+                self.survey = self._cluster.survey(self._kafka.topics)
+            except ClusterError as error:
+                self.connected = False
+                self._warn("Waiting for Kafka: %s.", error)
+                self._disconnect()
+                continue
+            if not self.connected:
+                log.info("Kafka answers again.")
+                self.connected = True
+            self._commit(self._cluster)
+        self._disconnect()
+
+    def _commit(self, cluster: Cluster) -> None:
+        offsets = dict(self._offsets)
+        if offsets == self._committed and time.monotonic() < self._committed_at + _RECOMMIT_SECONDS:
+            return
+        try:
+            cluster.commit(self._kafka.group, offsets)
+        except ClusterError as error:
+            # The first commit to a new cluster fails while the topic of offsets is made.
+            self._commit_failures += 1
+            if self._commit_failures > 3:
+                self._warn("Lag tools will be out of date: %s.", error)
+            self._disconnect()
+        else:
+            self._committed, self._committed_at, self._commit_failures = offsets, time.monotonic(), 0
+
+    def _disconnect(self) -> None:
+        """A new client forgets brokers and coordinators that have moved."""
+        if self._cluster is not None:
+            self._cluster.close()
+            self._cluster = None
