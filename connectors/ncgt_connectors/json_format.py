@@ -1,0 +1,145 @@
+"""The `json` format: each message is an event, or an array of events.
+
+    {"op": "add", "source": "ann", "target": "bo", "weight": 1.0, "time": "2026-05-01T12:00:00Z"}
+
+An option named like a field gives the name that the feed has for it (`source=follower`). One named like an
+operation gives the feed's words for it (`remove=unfollow,block`).
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import Any, Final
+
+import msgspec
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ncgt_connectors.messages import parse
+from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE, EventBatch
+from ncgt_stream.checkpoint import Arrays
+from ncgt_stream.durations import DAY
+from ncgt_stream.errors import UserError
+from ncgt_stream.live.protocols import Decoded, Format, FormatSettings, Messages
+
+FIELDS: Final = ("op", "source", "target", "node", "weight", "time")
+OPS: Final = {"add": ADD, "remove": REMOVE, "add_node": ADD_NODE, "remove_node": REMOVE_NODE}
+
+_UNIT_FLOORS: Final = np.array([1e11, 1e14, 1e17])
+"""From these on, a Unix time is in milliseconds, microseconds and nanoseconds: each is the year 1973."""
+_MAX_LEAD: Final = 10
+
+
+class JsonFormat(Format):
+    def __init__(self, settings: FormatSettings) -> None:
+        options = settings.options
+        if unknown := sorted(options.keys() - {*FIELDS, *OPS}):
+            raise UserError(
+                f"the json format has no option {unknown[0]!r}; it has {', '.join([*FIELDS, *OPS])}"
+            )
+        self._names = {field: options.get(field, field) for field in FIELDS}
+        if len(set(self._names.values())) < len(FIELDS):
+            raise UserError(f"two fields of the json format have the same name: {self._names}")
+        words = [(word.strip(), code) for op, code in OPS.items() for word in options.get(op, op).split(",")]
+        self._ops = dict(words)
+        if len(self._ops) < len(words):
+            raise UserError("two operations of the json format have the same word")
+        event = self._event = _event_type(self._names, default_op=words[0][0])
+        self._decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(event | list[event])  # type: ignore[valid-type]
+        self._lead = 0
+        """By how many the recent times in seconds outnumber those in finer units."""
+
+    def decode(self, messages: Messages) -> Decoded:
+        values, rejected = parse(self._decoder, messages.payloads)
+        if set(map(type, values)) == {self._event}:
+            events: list[Any] = values
+            origins = np.arange(len(values))
+        else:
+            events, origins = _flatten(values, rejected)
+        sources, targets = [event.source for event in events], [event.target for event in events]
+        ops = np.array([self._ops.get(event.op, 0) for event in events], np.int8)
+        for row in np.flatnonzero(np.abs(ops) == ADD_NODE).tolist():
+            sources[row] = targets[row] = events[row].node
+        weights = np.array([1.0 if (weight := event.weight) is None else weight for event in events])
+        times, faults = self._times([event.time for event in events], messages.times[origins])
+        if None in sources or None in targets or not ops.all():
+            faults.update(self._gaps(events, ops))
+        for row, cause in sorted(faults.items()):
+            rejected.setdefault(int(origins[row]), cause)
+        return Decoded(EventBatch(sources, targets, ops, weights, times), origins, rejected)
+
+    def state(self) -> tuple[Arrays, dict[str, Any]]:
+        return {}, {"lead": self._lead}
+
+    def restore(self, arrays: Arrays, meta: dict[str, Any]) -> None:
+        self._lead = meta["lead"]
+
+    def _gaps(self, events: list[Any], ops: NDArray[np.int8]) -> Iterator[tuple[int, str]]:
+        for row, (event, op) in enumerate(zip(events, ops.tolist(), strict=True)):
+            if not op:
+                yield row, f"{self._names['op']} is {event.op[:40]!r}, not one of {', '.join(self._ops)}"
+            for field in ("node",) if abs(op) == ADD_NODE else ("target", "source") if op else ():
+                if getattr(event, field) is None:
+                    yield row, f"the field {self._names[field]!r} is missing"
+
+    def _times(
+        self, values: list[Any], stamps: NDArray[np.float64]
+    ) -> tuple[NDArray[np.float64], dict[int, str]]:
+        """Seconds, or NaN where an event has no time; and the cause for each row whose time is bad."""
+        faults: dict[int, str] = {}
+        numbers = _numbers(values, faults)
+        units = np.searchsorted(_UNIT_FLOORS, numbers, side="right")
+        scaled = (units > 0) & ~np.isnan(numbers)
+        times = numbers / 1000.0**units
+        # In a stream of seconds, 10^12 is an absurd time and not a day of 2001 in milliseconds, unless the
+        # message's own timestamp bears it out.
+        votes = (units == 0).astype(np.int64) - scaled
+        doubtful = scaled & (self._lead + votes.cumsum() >= 0) & (np.abs(times - stamps) > DAY)
+        self._lead = min(max(self._lead + int(votes.sum()), -_MAX_LEAD), _MAX_LEAD)
+        return np.where(doubtful, numbers, times), faults
+
+
+def _event_type(names: Mapping[str, str], default_op: str) -> Any:
+    fields: list[Any] = [
+        ("op", str, default_op),
+        *((field, int | str | None, None) for field in ("source", "target", "node")),
+        ("weight", float | None, None),
+        ("time", float | str | None, None),
+    ]
+    return msgspec.defstruct("Event", fields, rename=names, gc=False)
+
+
+def _flatten(values: list[Any], rejected: dict[int, str]) -> tuple[list[Any], NDArray[np.int64]]:
+    events: list[Any] = []
+    counts = []
+    for index, value in enumerate(values):
+        if value is None:
+            rejected.setdefault(index, 'the message has no value; to remove an edge, send "op": "remove"')
+        part = [] if value is None else value if isinstance(value, list) else [value]
+        events += part
+        counts.append(len(part))
+    return events, np.repeat(np.arange(len(values)), counts)
+
+
+def _numbers(values: list[Any], faults: dict[int, str]) -> NDArray[np.float64]:
+    if str not in set(map(type, values)):
+        return pl.Series(values, dtype=pl.Float64).to_numpy()
+    numbers = []
+    for row, value in enumerate(values):
+        try:
+            numbers.append(_read_time(value) if isinstance(value, str) else value)
+        except (ValueError, OverflowError):
+            faults[row] = f"the time {value[:40]!r} is neither ISO 8601 nor a Unix time"
+            numbers.append(None)
+    return np.array(numbers, np.float64)
+
+
+def _read_time(text: str) -> float:
+    """A time without a zone is in UTC, wherever the service runs."""
+    if "-" not in text and "T" not in text:
+        if len(text) == 8 or not math.isfinite(number := float(text)):  # 20260501 could be either.
+            raise ValueError
+        return number
+    moment = datetime.fromisoformat(text)
+    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()

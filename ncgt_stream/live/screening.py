@@ -1,0 +1,74 @@
+"""Checks on decoded events. The engine refuses a whole batch for one bad value, so none may reach it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE, EventBatch
+from ncgt_stream.limits import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT
+
+
+def id_fault(node: object) -> str | None:
+    """Why this cannot be a node id, if it cannot."""
+    if type(node) not in (int, str):
+        return "a node id must be text or an integer"
+    try:
+        size = len(str(node).encode())
+    except ValueError:
+        return "a node id is not valid Unicode"
+    if size > MAX_ID_BYTES:
+        return f"a node id has {size:,} bytes; the limit is {MAX_ID_BYTES:,}"
+    if not size:
+        return "a node id is empty"
+    return "a node id holds a NUL character" if isinstance(node, str) and "\0" in node else None
+
+
+def tabulate(events: EventBatch, times: NDArray[np.float64]) -> tuple[pl.DataFrame, dict[int, str]]:
+    """The events as a table, and the cause for each bad row. `times` stand in where an event has none."""
+    faults: dict[int, str] = {}
+    ops = np.full(len(events), ADD, np.int8) if events.ops is None else events.ops
+    weights = np.ones(len(events)) if events.weights is None else events.weights
+    if events.times is not None:
+        times = np.where(np.isnan(events.times), times, events.times)
+    faults.update(_value_faults(ops, weights, times))
+    columns = {"source": _ids(events.sources, faults), "target": _ids(events.targets, faults)}
+    return pl.DataFrame({**columns, "op": ops, "weight": weights, "time": times}), faults
+
+
+def _value_faults(
+    ops: NDArray[np.int8], weights: NDArray[np.float64], times: NDArray[np.float64]
+) -> Iterator[tuple[int, str]]:
+    for row in np.flatnonzero(~np.isin(ops, (ADD, REMOVE, ADD_NODE, REMOVE_NODE))).tolist():
+        yield row, f"unknown operation {ops[row]}"
+    for row in np.flatnonzero(~((weights >= MIN_WEIGHT) & (weights <= MAX_WEIGHT))).tolist():
+        yield row, f"the weight {weights[row]:g} is not between {MIN_WEIGHT:g} and {MAX_WEIGHT:g}"
+    for row in np.flatnonzero(np.isinf(times)).tolist():
+        yield row, "the time is infinite"
+
+
+def _ids(nodes: list[Any], faults: dict[int, str]) -> pl.Series:
+    """Integers if all are, else text: to the engine, 7 and "7" are one node."""
+    kinds = set(map(type, nodes))
+    try:
+        if kinds <= {int}:
+            return pl.Series(np.array(nodes, np.int64))
+        if kinds <= {int, str}:
+            texts = nodes if kinds == {str} else list(map(str, nodes))
+            # A character takes four bytes at most.
+            if (
+                all(texts)
+                and max(map(len, texts)) <= MAX_ID_BYTES // 4
+                and b"\0" not in "".join(texts).encode()
+            ):
+                return pl.Series(texts, dtype=pl.String)
+    except (OverflowError, ValueError):
+        pass
+    texts = []
+    for row, node in enumerate(nodes):
+        if fault := id_fault(node):
+            faults[row] = fault
+        texts.append(None if fault else str(node))
+    return pl.Series(texts, dtype=pl.String)

@@ -1,0 +1,76 @@
+"""Decides how long events wait for those of other partitions, in the terms of `order.py`.
+
+Only a partition that is *behind*, with messages known to be unread, can make the others wait. So a backlog
+is merged by time, an idle partition stalls nothing, and a live event waits for the lateness at most.
+"""
+
+import math
+from collections import deque
+from collections.abc import Collection, Mapping
+from typing import Final
+
+from ncgt_stream.live.order import TimeOrder
+
+HOLD_ABOVE: Final = 250_000
+"""With this many events waiting, partitions that are ahead are no longer read."""
+MAX_WAITING: Final = 2_000_000
+"""Beyond this, the earliest events go on whatever may still come, and the engine settles it as late."""
+STALL_SECONDS: Final = 30.0
+"""A partition that is behind but has given nothing for this long is not waited for."""
+
+
+class Watermark:
+    def __init__(self, order: TimeOrder, lateness: float) -> None:
+        self.held: set[str] = set()
+        self._order = order
+        self._lateness = lateness
+        self._heard_at: dict[str, float] = {}
+        self._due: deque[tuple[float, float]] = deque()
+        """When each new newest time will have waited for the lateness on the wall clock, and that time."""
+        self._newest = self._overdue = -math.inf
+
+    def advance(self, lag: Mapping[str, int], heard: Collection[str], connected: bool, now: float) -> float:
+        """Where to cut after a poll in which the partitions `heard` gave messages. Also updates `held`."""
+        newest = self._order.newest
+        for partition, count in lag.items():
+            excused = not count or not connected or partition in heard or partition in self.held
+            if excused or partition not in self._heard_at:
+                self._heard_at[partition] = now
+        behind = {
+            partition: newest.get(partition, -math.inf)
+            for partition, count in lag.items()
+            if count and now - self._heard_at[partition] < STALL_SECONDS
+        }
+        slowest = min(behind.values(), default=math.inf)
+        self._hold(behind, slowest)
+        cut = min(slowest - self._lateness, self._live_cut(now))
+        if sum(self._order.waiting.values()) > MAX_WAITING:
+            return max(cut, self._order.first_run_end())
+        return cut
+
+    def patience(self, now: float) -> float:
+        """Seconds until waiting events fall due without any new message."""
+        return max(0.0, self._due[0][0] - now) if self._due else math.inf
+
+    def _live_cut(self, now: float) -> float:
+        if not self._lateness:
+            return math.inf
+        if (newest := max(self._order.newest.values(), default=-math.inf)) > self._newest:
+            self._newest = newest
+            self._due.append((now + self._lateness, newest))
+        while self._due and (self._due[0][0] <= now or self._due[0][1] <= newest - self._lateness):
+            self._overdue = self._due.popleft()[1]
+        return max(self._overdue, newest - self._lateness)
+
+    def _hold(self, behind: Mapping[str, float], slowest: float) -> None:
+        """Pausing makes a client drop what it fetched ahead, so a held partition stays held for a while."""
+        waiting = self._order.waiting
+        share = HOLD_ABOVE / max(len(behind), 1)
+        crowded = sum(waiting.values()) > HOLD_ABOVE
+        self.held = {
+            partition
+            for partition, newest in behind.items()
+            if newest > slowest
+            and waiting.get(partition, 0) > (share / 4 if partition in self.held else share)
+            and (crowded or partition in self.held)
+        }
