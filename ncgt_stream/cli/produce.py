@@ -1,0 +1,67 @@
+"""`ncgt produce`: sends a history to a topic."""
+
+import logging
+from collections.abc import Iterable
+from contextlib import closing
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from ncgt_connectors.files.options import ReadOptions
+
+from ncgt_stream.cli.live_options import KafkaOptions, Partitions
+from ncgt_stream.cli.options import Directed, Speed
+
+if TYPE_CHECKING:
+    from ncgt_stream.batch import EventBatch
+
+log = logging.getLogger(__name__)
+
+
+def produce(
+    path: Annotated[
+        str,
+        typer.Argument(metavar="FILE_OR_FOLDER", help="A timed log, snapshots or one graph, as for replay."),
+    ],
+    url: Annotated[
+        str, typer.Argument(metavar="URL", help="kafka://HOST:PORT/TOPIC. A missing topic is created.")
+    ],
+    *,
+    speed: Speed = None,
+    directed: Directed = False,
+    partitions: Partitions = 4,
+    reading: ReadOptions,
+    kafka: KafkaOptions,
+) -> None:
+    """Send a history to a topic, in order of time and keyed by pair.
+
+    Of snapshots, only the difference from one to the next is sent.
+    """
+    from ncgt_connectors.files.history import open_history
+
+    with open_history(path, reading, directed=directed) as history:
+        outcome = send_to(url, history.batches(speed), kafka, partitions, paced=speed is not None)
+        for note in history.notes():
+            log.info("%s", note)
+        if history.kind == "snapshots" and not history.is_static:
+            log.info("These are differences of snapshots: run them without --accumulate and --window.")
+    print(outcome)
+
+
+def send_to(
+    url: str, batches: Iterable["EventBatch"], kafka: KafkaOptions, partitions: int, *, paced: bool
+) -> str:
+    from rich.console import Console
+
+    from ncgt_stream.live.lookup import open_outlet
+    from ncgt_stream.live.produce import send
+    from ncgt_stream.live.protocols import OutletSettings
+
+    sent = 0
+    with (
+        closing(open_outlet(OutletSettings(url, kafka.for_url(url), partitions=partitions))) as outlet,
+        Console(stderr=True).status("Sending") as status,
+    ):
+        for count in send(batches, outlet, paced=paced):
+            sent += count
+            status.update(f"Sent {sent:,} events")
+    return f"Sent {sent:,} events to {outlet.name}."
