@@ -76,7 +76,7 @@ class Publisher:
             return [event for changes in self._unsent for event in changes.events]
 
     def finish(self, grace: float) -> None:
-        """Wait until all is sent or the service is told to stop, and then for `grace` seconds more at most."""
+        """Wait until all is sent, or for `grace` seconds from when the service is told to stop."""
         with self._changed:
             self._wait_until(lambda: not self._unsent)
             if not self._changed.wait_for(lambda: not self._unsent, grace):
