@@ -3,8 +3,8 @@
 import queue
 import threading
 import time
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ncgt_stream.batch import EventBatch
@@ -67,8 +67,12 @@ def run(
         pass
 
 
-def ahead(items: Iterable[T], depth: int = 2) -> Generator[T, None, None]:
-    """Yield `items`, while another thread prepares up to `depth` more. Its errors are raised here."""
+@contextmanager
+def ahead(items: Iterable[T], depth: int = 2) -> Iterator[Iterator[T]]:
+    """Give `items`, which another thread at once starts to prepare, up to `depth` ahead of their use.
+
+    That thread's errors are raised by the iterator.
+    """
     ready: queue.Queue[tuple[T] | BaseException | None] = queue.Queue(depth)
     abandoned = threading.Event()
 
@@ -82,13 +86,16 @@ def ahead(items: Iterable[T], depth: int = 2) -> Generator[T, None, None]:
         except BaseException as error:
             ready.put(error)
 
-    worker = threading.Thread(target=prepare, name="ncgt-ahead", daemon=True)
-    worker.start()
-    try:
+    def take() -> Iterator[T]:
         while (message := ready.get()) is not None:
             if isinstance(message, BaseException):
                 raise message
             yield message[0]
+
+    worker = threading.Thread(target=prepare, name="ncgt-ahead", daemon=True)
+    worker.start()
+    try:
+        yield take()
     finally:
         abandoned.set()
         while worker.is_alive():  # The caller may go on to delete what the worker is reading.

@@ -61,6 +61,15 @@ Speed = Annotated[
         "[default: as fast as possible]",
     ),
 ]
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="No progress bar and no summary.")]
+TruthPath = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        help="Score NMI against known communities: node and label in two columns, or one community a line. "
+        "For a replay, also a folder with a file for each step.",
+    ),
+]
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

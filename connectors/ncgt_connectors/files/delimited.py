@@ -7,12 +7,12 @@ from itertools import chain
 
 import polars as pl
 
-from ncgt_connectors.files.dialect import SEPARATORS, Dialect, could_be_row, sniff
+from ncgt_connectors.files.dialect import COMMENT, SEPARATORS, Dialect, could_be_row, sniff
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.table import PLACE, Table, numbered, quoted
 from ncgt_stream.errors import UserError
 
-_COMMENT = re.compile(r"\n[ \t]*([#%].*|```\w*$)", re.MULTILINE)
+_COMMENT = re.compile("\n" + COMMENT, re.MULTILINE)
 
 
 def delimited_table(
@@ -21,7 +21,9 @@ def delimited_table(
     _, top = next(pieces, (1, "\n"))
     dialect = sniff(top, name, options, like)
     body = top.split("\n", dialect.start - 1)[-1]
-    chunks = _Splitter(chain([(dialect.start, body)], pieces), name, dialect).chunks()
+    chunks = _Splitter(
+        chain([(dialect.start, body)], pieces), name, dialect, options.comments is False
+    ).chunks()
     return Table(
         name,
         f"{SEPARATORS.get(dialect.separator, repr(dialect.separator))}-separated text",
@@ -36,7 +38,10 @@ def delimited_table(
 
 
 class _Splitter:
-    def __init__(self, pieces: Iterator[tuple[int, str]], name: str, dialect: Dialect) -> None:
+    def __init__(
+        self, pieces: Iterator[tuple[int, str]], name: str, dialect: Dialect, keep_all: bool
+    ) -> None:
+        self._keep_all = keep_all
         self._pieces = pieces
         self._name = name
         self._dialect = dialect
@@ -55,6 +60,8 @@ class _Splitter:
 
     def _is_comment(self, text: str, line: int) -> bool:
         dialect = self._dialect
+        if self._keep_all:
+            return False
         if dialect.hashtags is False or not could_be_row(text, dialect.separator, dialect.width):
             return True
         if dialect.hashtags is None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from ncgt_connectors.files.headers import find_ends, sounds_like_header
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.table import Table, plural, quoted
+from ncgt_connectors.files.table import CELL_ERROR, Table, plural, quoted
 from ncgt_stream.errors import UserError
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
@@ -18,7 +18,9 @@ _NUMBER = r"[-+]?(?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?"
 _is_value = re.compile(_NUMBER + r"|\d+[-/]\d+[-/]?.*").fullmatch
 _is_numbers = re.compile(rf"{_NUMBER}(?:[ \t]+{_NUMBER})+").fullmatch
 _KONECT = re.compile(r"% *((?:sym|asym|bip)\b.*)")
-_FENCE = re.compile(r"```\w*")
+COMMENT = rf"[ \t]*((?!{CELL_ERROR})[#%].*|```\w*$)"
+"""A line that is no row, unless ids start with its mark. Text pasted from Markdown brings its fence."""
+_is_comment = re.compile(COMMENT).match
 
 Row = tuple[int, list[str]]
 """A line number and its cells."""
@@ -105,10 +107,10 @@ def _top(text: str, options: ReadOptions) -> tuple[list[tuple[int, str]], list[t
     comments: list[tuple[int, str]] = []
     for number, match in enumerate(re.finditer(r".*\n", text), 1):
         line = match[0][:-1]
-        if line.lstrip().startswith(("#", "%")) and options.comments is not False:
+        if _is_comment(line) and options.comments is not False:
             if len(comments) < _SAMPLE_ROWS:
                 comments.append((number, line.strip()))
-        elif line.strip() and not _FENCE.fullmatch(line):
+        elif line.strip():
             lines.append((number, line))
             if len(lines) == _SAMPLE_ROWS:
                 break
@@ -190,7 +192,7 @@ def _are_nodes(cells: list[str], below: list[list[str]]) -> bool:
 
 
 def _could_be_title(cells: list[str], width: int) -> bool:
-    return (len(cells) != width or sum(map(bool, cells)) < 2) and not _is_value(cells[0])
+    return (len(cells) != width or sum(map(bool, cells)) < 2) and cells[0] != "" and not _is_value(cells[0])
 
 
 def _heads_values(first: list[str], valued: list[int], body: list[list[str]]) -> bool:

@@ -37,7 +37,7 @@ class EdgeReader:
         self._is_text = table.separator is not None
         self._numbers = not self.is_empty and self._is_text
         for role in ("source", "target"):
-            self._numbers = self._numbers and _mostly_numbers(self._column(table.first, role).head(1000))
+            self._numbers = self._numbers and values.holds_numbers(self._column(table.first, role).head(1000))
         if "bip" in table.konect:
             table.notes.append("the graph is bipartite, so ids of the two sides begin with L and R")
 
@@ -130,7 +130,19 @@ class EdgeReader:
             cause = "{} looks like a header or a total among numbered nodes, not like an edge"
             stray = r"(?i)^(?:(?:grand )?totals?|sum|source|src|from\w*|node_?[1a]):?$"
             require(~source.str.contains(stray), source, cause)
+        self._note_odd_ids(pl.concat([source, target]))
         return source, target
+
+    def _note_odd_ids(self, ids: pl.Series) -> None:
+        """Ids are kept exactly, but some are likelier to be a slip than a node."""
+        notes = self.table.notes
+        if self._numbers:
+            for odd in ids.filter(ids.str.contains("[^0-9-]")).head(1):
+                notes.append(f"{quoted(odd)} is text among numbered nodes, and counts as a node")
+        elif (foreign := ids.str.len_bytes() != ids.str.len_chars()).any():
+            composed = ids.filter(foreign).unique(maintain_order=True).str.normalize("NFC")
+            for twin in composed.filter(composed.is_duplicated()).head(1):
+                notes.append(f"{quoted(twin)} is spelt with joined and with separate accents, as two nodes")
 
     def _read_times(self, chunk: pl.DataFrame) -> pl.Series:
         parts = [chunk[str(index)] for index, role in enumerate(self.layout) if role == "time"]
@@ -141,11 +153,6 @@ class EdgeReader:
             title = self.table.header[self.layout.index("time")] if self.table.header else ""
             self.times = TimeReader(parts[0], title, self._options)
         return self.times.read(parts[0])
-
-
-def _mostly_numbers(ids: pl.Series) -> bool:
-    """Leaves the last row out of the judgement, where a total would stand."""
-    return values.holds_numbers(ids.head(max(1, len(ids) - 1)))
 
 
 def concat(frames: list[pl.DataFrame]) -> pl.DataFrame:

@@ -80,6 +80,7 @@ class History:
         length = None if every is None else Length.parse(every)
         self._origins = self._find(source)
         self._first = EdgeReader(self._origins[0][2], options)
+        self.layout = self._first.describe()
         layout, single = self._first.layout, len(self._origins) == 1
         self._events: Callable[[], Iterator[EventBatch]]
         if "op" in layout or ("time" in layout and not whole and (single or as_log or length is not None)):
@@ -87,14 +88,14 @@ class History:
         elif (as_log or length is not None) and not self._first.is_empty:
             raise UserError(
                 f"--window, --every and --accumulate need a log with a time column, and {self.name} is "
-                f"{self._first.describe()}. Snapshots are steps already; name a time with --columns"
+                f"{self.layout}. Snapshots are steps already; name a time with --columns"
             )
         else:
             self._open_snapshots(single)
 
     def batches(self, speed: float | None = None) -> Iterator[EventBatch]:
         """The events, once. The next batches are prepared on another thread meanwhile."""
-        prepared = self._cleanup.enter_context(closing(ahead(self._counted())))
+        prepared = self._cleanup.enter_context(ahead(self._counted()))
         return prepared if speed is None else paced(prepared, speed)
 
     def notes(self) -> list[str]:

@@ -90,7 +90,7 @@ class File:
             return graphs.graph_table(kind, self.read(), self.name, options.encoding)
         if re.match(rb'\[\s*[{\]]|\{\s*[\r\n]|\{.*"(?:edges|links)"\s*:\s*\[|\{.*"nodes"\s*:\s*\[', start):
             return records.document_table(self.read(), self.name)
-        if re.match(rb'\{\s*"', start):
+        if re.match(rb'(?:(?://|#|`).*\s+)?\{\s*"', start):
             return records.lines_table(lambda: self.pieces(options.encoding), self.name)
         return delimited_table(self.pieces(options.encoding), self.name, options, like)
 

@@ -8,7 +8,7 @@ import msgspec
 import polars as pl
 
 from ncgt_connectors.files.dialect import MAX_COLUMNS
-from ncgt_connectors.files.table import PLACE, Table, numbered
+from ncgt_connectors.files.table import NOT_PLAIN, PLACE, Table, numbered
 from ncgt_stream.errors import UserError
 
 MAX_NESTING = 100
@@ -70,6 +70,10 @@ def _parse(text: str, line: int, keys: list[str], name: str) -> pl.DataFrame:
         _refuse(lines, name, str(error))
     if frame.height != lines.height or not lines["0"].str.contains(r"^\s*\{").all():
         _refuse(lines, name, "not one object a line")
+    for column in frame:  # Polars gives such values as their JSON text, like the string "[deleted]".
+        if (alike := column.str.contains(r"^(?:[\[{]|true$|false$)").fill_null(False)).any():
+            bare = lines["0"].str.contains(rf'"{pl.escape_regex(column.name)}"\s*:\s*[\[{{tf]')
+            frame = frame.with_columns(column.set(alike & bare, NOT_PLAIN))
     return numbered(frame, line).with_columns(lines[PLACE])
 
 

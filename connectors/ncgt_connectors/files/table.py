@@ -14,6 +14,12 @@ PLACE = "place"
 
 CHUNK_ROWS = 1 << 18
 
+NOT_PLAIN = "(a list, object or boolean)"
+"""Stands for a value that no role can use, in a column that may well be skipped."""
+
+CELL_ERROR = r"#(?:N/A|(?:DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)"
+"""What a spreadsheet writes for a formula that failed."""
+
 
 @dataclass
 class Table:
@@ -91,7 +97,9 @@ def frame_table(name: str, kind: str, frame: pl.DataFrame) -> Table:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    """The column as trimmed text. Lists, structures and the like, which no role can use, become empty."""
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-        return pl.repeat("", len(column), eager=True).alias(column.name)
+    """The column as trimmed text."""
+    if column.dtype == pl.Duration:
+        column = column.dt.total_microseconds() / 1e6
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Boolean):
+        return pl.repeat(NOT_PLAIN, len(column), eager=True).alias(column.name)
     return column.cast(pl.String).str.strip_chars().fill_null("")

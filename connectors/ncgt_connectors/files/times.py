@@ -125,7 +125,7 @@ class TimeReader:
 
     def _detect(self, sample: pl.Series, title: str) -> str | None:
         text = as_text(sample.head(20_000))
-        numbers = self._numbers(sample).drop_nulls()
+        numbers = self._numbers(sample).drop_nulls().drop_nans()
         if 2 * len(numbers) < len(sample):
             return self._detect_order(as_text(sample))
         if plain(title) == "year":

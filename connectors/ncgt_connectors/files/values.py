@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ncgt_connectors.files.table import BadValueError, as_text, quoted, require
+from ncgt_connectors.files.table import CELL_ERROR, NOT_PLAIN, BadValueError, as_text, quoted, require
 from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE
 from ncgt_stream.limits import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT
 
@@ -13,14 +13,17 @@ OPS = {
     "add_node": ADD_NODE,
     "remove_node": REMOVE_NODE,
 }
-_FLOAT_SPELLING = r"^-?[0-9]+(?:\.0+|(?:\.[0-9]+)?[eE][-+][0-9]+)$"
+_FLOAT_SPELLING = r"^-?[0-9]+(?:\.00?|\.0000+|(?:\.[0-9]+)?[eE][-+][0-9]+)$"
 _ROUNDED = r"^[0-9](?:[.,][0-9]{1,10})?[eE]\+(?:1[1-9]|[2-9][0-9])$"
+_FORMATTED = r"^[1-9][0-9]{0,2}(?:[,.\s'][0-9]{3})+$|^[\x{ff10}-\x{ff19}]+$"
 _SPACES = "[ \u00a0\u202f']"
 
 
 def holds_numbers(ids: pl.Series) -> bool:
-    """Whether all the ids are whole numbers, perhaps spelt as 12.0 or 1e+05."""
-    return as_text(ids).str.contains(rf"^-?[0-9]*$|{_FLOAT_SPELLING}").all()
+    """Whether nearly all the ids are whole numbers, perhaps spelt as 12.0 or 1e+05."""
+    text = as_text(ids)
+    numeric = text.str.contains(rf"^-?[0-9]*$|{_FLOAT_SPELLING}|{_FORMATTED}|{_ROUNDED}")
+    return numeric.sum() > 0.8 * len(ids)
 
 
 def canonical_integers(text: pl.Series) -> pl.Series:
@@ -46,9 +49,14 @@ def read_ids(column: pl.Series, role: str, *, numbers: bool, trim: bool) -> pl.S
     text = column.fill_null("") if column.dtype == pl.String and not trim else as_text(column)
     lengths = text.str.len_bytes()
     require(lengths > 0, text, f"the {role} is empty")
+    require(text != NOT_PLAIN, text, f"the {role} {{}} is not a node id: ids are integers or text")
     require(lengths <= MAX_ID_BYTES, text, f"the {role} {{}} is longer than {MAX_ID_BYTES:,} bytes")
     require(~text.str.contains("\0", literal=True), text, f"the {role} {{}} holds a NUL character")
+    if trim:
+        require(~text.str.contains(f"^{CELL_ERROR}$"), text, f"the {role} {{}} is a spreadsheet's error")
     if numbers:
+        cause = f"the {role} {{}} is a number formatted for display. Export the ids as plain digits"
+        require(~text.str.contains(_FORMATTED), text, cause)
         cause = f"the {role} {{}} is a long number that a spreadsheet has rounded. Export the ids as text"
         require(~text.str.contains(_ROUNDED), text, cause)
         values = text.cast(pl.Float64, strict=False)

@@ -1,0 +1,126 @@
+"""`detect` and `replay` for Python: from files, data frames, NetworkX graphs or SciPy matrices."""
+
+import dataclasses
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from ncgt_connectors.files.history import History, Source, open_history
+from ncgt_connectors.files.options import ReadOptions
+from ncgt_connectors.files.steps import Every
+
+from ncgt_stream import pipeline
+from ncgt_stream.durations import parse_duration
+from ncgt_stream.errors import UserError
+from ncgt_stream.update import LifecycleEvent
+
+if TYPE_CHECKING:
+    from ncgt_stream.engine import Engine
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    """The graph after one step of a history, and what the step changed."""
+
+    number: int
+    """From 1."""
+    label: str
+    """The step's time as text, or the snapshot's name."""
+    time: float | None
+    """In seconds, if known."""
+    nodes: int
+    edges: int
+    communities: int
+    modularity: float
+    added: int
+    removed: int
+    expired: int
+    moved: int
+    """How often a node went from one community to another."""
+    events: tuple[LifecycleEvent, ...]
+    engine: "Engine" = dataclasses.field(repr=False)
+    """The one engine of the replay. It shows this step until the next is asked for."""
+
+    def row(self) -> dict[str, Any]:
+        """The step as a row of the timeline."""
+        counts = ("nodes", "edges", "communities", "modularity", "added", "removed", "expired", "moved")
+        values = {name: getattr(self, name) for name in counts}
+        return {"time": self.label, **values, "events": len(self.events), "step": self.number}
+
+
+def steps_of(applied: Iterable[pipeline.Applied], engine: "Engine") -> Iterator[Step]:
+    """Gather the batches of a history into its steps."""
+    number, totals = 0, np.zeros(4, np.int64)
+    events: list[LifecycleEvent] = []
+    for batch, update, _ in applied:
+        moved = int(np.count_nonzero((update.moves.old >= 0) & (update.moves.new >= 0)))
+        totals += (update.added, update.removed, update.expired, moved)
+        events += update.events
+        if batch.step is not None:
+            number += 1
+            added, removed, expired, moves = totals.tolist()
+            graph = (engine.node_count, engine.edge_count, engine.community_count, engine.modularity)
+            yield Step(
+                number, batch.step, batch.clock, *graph, added, removed, expired, moves, tuple(events), engine
+            )
+            totals[:], events = 0, []
+
+
+def detect(source: Source, **options: Any) -> "Engine":
+    """The communities of one graph, in an engine that can go on taking changes.
+
+    `options` are those of `Engine` and of `ReadOptions`, such as `resolution` and `columns`.
+
+    >>> import networkx as nx
+    >>> detect(nx.barbell_graph(5, 0)).community_count
+    2
+    """
+    if options.get("window") is not None:
+        raise UserError("detect takes a whole graph; replay it to apply a window")
+    reading, engine = _prepare(options)
+    with open_history(source, reading, directed=engine.settings.directed, whole=True) as history:
+        pipeline.run(history.batches(), engine)
+        _log_notes(history)
+    return engine
+
+
+def replay(
+    source: Source,
+    *,
+    every: Every | None = None,
+    window: str | float | timedelta | None = None,
+    speed: float | None = None,
+    **options: Any,
+) -> Iterator[Step]:
+    """The steps of a timed log or a history of snapshots. `options` are as for `detect`.
+
+    >>> import networkx as nx
+    >>> [step.communities for step in replay([nx.complete_graph(10), nx.barbell_graph(5, 0)])]
+    [1, 2]
+    """
+    if speed is not None and not speed > 0:
+        raise UserError(f"speed must be more than 0, not {speed!r}")
+    reading, engine = _prepare({**options, "window": None if window is None else parse_duration(window)})
+    settings = engine.settings
+    as_log = settings.window is not None or settings.accumulate
+    with open_history(source, reading, every=every, directed=settings.directed, as_log=as_log) as history:
+        yield from steps_of(pipeline.flow(history.batches(speed), engine), engine)
+        _log_notes(history)
+
+
+def _prepare(options: dict[str, Any]) -> tuple[ReadOptions, "Engine"]:
+    from ncgt_stream.engine import Engine
+
+    reading = {field.name for field in dataclasses.fields(ReadOptions)}
+    engine = Engine(**{name: value for name, value in options.items() if name not in reading})
+    return ReadOptions(**{name: value for name, value in options.items() if name in reading}), engine
+
+
+def _log_notes(history: History) -> None:
+    for note in history.notes():
+        log.info("%s", note)

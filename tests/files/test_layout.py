@@ -1,0 +1,164 @@
+"""A layout is taken when it is the one plausible reading, and asked for when it is not."""
+
+import random
+
+import pytest
+
+from ncgt_stream import UserError
+
+T0 = 1_700_000_000
+ACCOUNT = 1_234_567_890_123_456_000
+
+
+def rows(form, count=40):
+    """Edges among twelve nodes. `t` is a Unix time, `s` plain seconds and `U`, `V` 19-digit account ids."""
+    rng = random.Random(1)
+    lines = []
+    for n in range(count):
+        u, v = rng.sample(range(1, 13), 2)
+        values = {
+            "w": rng.randint(1, 3) + 0.5,
+            "t": T0 + 60 * n,
+            "s": 31220 + 20 * n,
+            "y": rng.randint(1990, 2020),
+        }
+        lines.append(form.format(u=u, v=v, U=ACCOUNT + u, V=ACCOUNT + v, sign=rng.choice([1, -1]), **values))
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(
+    ("form", "layout"),
+    [
+        ("{u} {v}", "source, target\n"),
+        ("{u} {v} {w}", "source, target, weight\n"),
+        ("{u} {v} 1", "source, target, weight\n"),
+        ("{u} {v} {t}", "source, target, time (Unix seconds)"),
+        ("{t} {u} {v}", "time (Unix seconds), source, target"),
+        ("{t}000 n{u} n{v}", "time (Unix milliseconds), source, target"),
+        ("{u} {v} {w} {t}", "source, target, weight, time"),
+        ("{u} {v} {t}000000000", "source, target, time (Unix nanoseconds)"),
+        ("{U} {V}", "source, target\n"),
+        ("{U} {V} {w}", "source, target, weight\n"),
+        ("{U} {V} {t}", "source, target, time (Unix seconds)"),
+        ("{t} {U} {V}", "time (Unix seconds), source, target"),
+        ("{U} {V} {t}000000000", "source, target, time (Unix nanoseconds)"),
+        ("{y}-01-31,{u},{v}", "time (dates), source, target"),
+        ("{u} {v} {y}-01-31 10:00:00", "source, target, time (dates), time"),
+        ("{u},{v},{y}-01-31 10:00:00", "source, target, time (dates)\n"),
+        ("{u} {v} +1 {t}", "source, target, op, time"),
+        ("{t} add {u} {v}", "time (Unix seconds), op, source, target"),
+    ],
+)
+def test_the_one_plausible_reading_is_taken_and_told(form, layout, save, read):
+    reading = read(save(rows(form)))
+    assert f"with no header; columns {layout}" in reading.notes
+    assert reading.distinct[0] == 12
+
+
+@pytest.mark.parametrize(
+    ("form", "columns"),
+    [
+        ("{s} {u} {v}", "time,source,target"),
+        ("{s} {u} {v} 3B 4A", "time,source,target,_,_"),
+        ("{u} {v} {s}", "source,target,time"),
+        ("{u} {v} {y}", "source,target,time"),
+        ("{u} {v} {y}0131", "source,target,time"),
+        ("{u} {v} {sign} {t}", "source,target,_,time"),
+        ("{u} {v} friend", "source,target,_"),
+        ("{U} {V} {U}", "source,target,"),
+    ],
+)
+def test_what_is_ambiguous_shows_its_rows_and_the_columns_to_try(form, columns, save, read):
+    content = rows(form)
+    with pytest.raises(UserError, match=f"--columns {columns}") as refusal:
+        read(save(content))
+    assert content.splitlines()[0].replace(" ", "  ") in str(refusal.value)
+    assert read(save(content), columns=str(refusal.value).rpartition(" ")[2]).distinct[0] == 12
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "SOURCE,TARGET",
+        "From,To",
+        "sender,recipient",
+        "node_a,node_b",
+        "src,dst",
+        "from_id,to_id",
+        "Source Node,Target Node",
+        "user1,user2",
+        "follower_id,followee_id",
+    ],
+)
+def test_usual_headers_are_found_among_other_columns(names, save, read):
+    reading = read(save(f"id,{names},Type,Created At\n9,ann,bo,reply,2024-01-01\n8,cy,bo,like,2024-01-02\n"))
+    assert [event[:2] for event in reading.events] == [("ann", "bo"), ("cy", "bo")]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "actor,film,rating\nann,Up,3\n",
+        "source,target,count,value\na,b,1,2\n",
+        "from_id,to_id,from_name,to_name\n1,2,a,b\n",
+        "node,community\n1,2\n2,2\n",
+    ],
+)
+def test_a_header_that_does_not_settle_it_asks(content, save, read):
+    with pytest.raises(UserError, match="--columns"):
+        read(save(content))
+
+
+def test_a_year_is_a_time(save, read):
+    reading = read(save("source,target,year\na,b,1999\nb,c,2001\n"))
+    assert reading.labels == [f"{year}-01-01T00:00:00Z" for year in (1999, 2000, 2001)]
+    assert set(reading.weights.values()) == {1}
+
+
+def test_columns_by_position_and_by_name(save, read):
+    path = save("Rating,Film,Actor,Note\n3,Up,ann,x\n")
+    expected = [("ann", "Up", 1, 3, None)]
+    assert read(path, columns="weight,target,source", directed=True).events == expected
+    assert read(path, columns="source=actor,target=Film,weight=Rating", directed=True).events == expected
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ("source,tagret", "'tagret' is none of"),
+        ("source,weight", "a source and a target"),
+        ("source,source,target", "more than once"),
+        ("source,target,weight", "names 3 columns, and the file has 2"),
+        ("source=x,target=b", "no column has the header 'x'"),
+    ],
+)
+def test_bad_columns(columns, message, save, read):
+    with pytest.raises(UserError, match=message):
+        read(save("1,2\n"), columns=columns)
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "% sym unweighted\n1 2 +1 5\n2 3 +1 6\n1 2 -1 7\n",
+        "% asym dynamic\n% 3 3 3\n1\t2 1\t5\n2\t3 1\t6\n1\t2 -1\t7\n",
+        "source,target,action,time\n1,2,Follow,5\n2,3,follow,6\n1,2,unfollow,7\n",
+        "op,source,target,weight,time\nadd,1,2,1,5\nadd,2,3,1,6\nremove,1,2,,7\n",
+    ],
+)
+def test_adds_and_removes(content, save, read):
+    assert read(save(content)).events == [("1", "2", 1, 1, 5), ("2", "3", 1, 1, 6), ("1", "2", -1, 1, 7)]
+
+
+def test_signs_are_not_removals(save, read):
+    with pytest.raises(UserError, match="negative numbers"):
+        read(save(f"% asym signed\n1 2 1 {T0}\n1 2 -1 {T0}\n"))
+
+
+def test_an_unknown_operation_is_not_an_add(save, read):
+    with pytest.raises(UserError, match="line 4: the operation 'block'"):
+        read(save("source,target,action\na,b,follow\na,b,unfollow\na,c,block\n"))
+
+
+def test_the_sides_of_a_bipartite_graph_stay_apart(save, read):
+    assert read(save("% bip unweighted\n1 1\n1 2\n")).distinct == (3, 2)

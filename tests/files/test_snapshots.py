@@ -1,0 +1,126 @@
+import gzip
+import random
+import zipfile
+
+import networkx as nx
+import polars as pl
+import pytest
+
+from ncgt_stream import UserError
+from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["1", "2", "10"],
+        ["day2", "day10", "day100"],
+        ["t0.5", "t1.0", "t10.0"],
+        ["2023-12", "2024-2", "2024-10"],
+        ["calls_31-12-2023", "calls_15-01-2024", "calls_01-02-2024"],
+        ["12-31-2023", "01-15-2024", "02-01-2024"],
+        ["31.12.2023", "01.02.2024", "02.02.2024"],
+        ["Dec 2023", "Feb 2024", "Apr 2024"],
+        ["12_2023", "01_2024", "02_2024"],
+        ["january", "february", "april"],
+        ["Q4-2023", "Q1-2024", "Q2-2024"],
+        ["2023/12/edges", "2024/2/edges", "2024/10/edges"],
+    ],
+)
+def test_steps_are_in_natural_order(labels, save, read, tmp_path):
+    for number, label in enumerate(labels):
+        save(f"0 {number + 1}\n", f"history/{label}.txt")
+    reading = read(tmp_path / "history")
+    assert reading.labels == labels
+    assert [event[1] for event in reading.events if event[2] == ADD] == ["1", "2", "3"]
+    column = "source,target,snapshot\n" + "".join(f"a,b,{label}\n" for label in reversed(labels))
+    assert read(save(column)).labels == labels
+
+
+def test_dated_names_give_times_and_unclear_ones_ask(save, read, tmp_path):
+    for name in ("01-02-2024.csv", "02-01-2024.csv"):
+        save("1,2\n", name)
+    with pytest.raises(UserError, match="day or the month first"):
+        read(tmp_path)
+    assert [batch.clock for batch in read(tmp_path, time_format="day-first").batches] == [
+        1704153600,
+        1706745600,
+    ]
+
+
+def test_folder_glob_and_zip_agree_and_strays_do_no_harm(save, read, tmp_path):
+    files = {"w2.csv": "from,to\na,b\n", "w10.csv.gz": gzip.compress(b"a,b\nb,c\n"), "w11.csv": "from,to\n"}
+    strays = {
+        "README.txt": "3 weeks",
+        ".DS_Store": b"\0\1",
+        "__MACOSX/._w2.csv": b"\0",
+        "w2-nodes.csv": "id,label\na,Ann\n",
+        "plot1.png": b"\x89PNG",
+        "about.txt": "from a survey",
+        "out/steps/membership-001.csv": "node,community\n",
+    }
+    with zipfile.ZipFile(tmp_path / "all.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in (files | strays).items():
+            archive.write(save(content, f"weeks [1]/{name}"), f"weeks/{name}")
+    folder = tmp_path / "weeks [1]"
+    for source in (
+        folder,
+        tmp_path / "weeks*" / "w*",
+        tmp_path / "all.zip",
+        [folder / name for name in files],
+    ):
+        reading = read(source)
+        assert reading.labels == ["w2", "w10", "w11"]
+        assert [len(batch) for batch in reading.batches] == [1, 1, 2]
+    assert "skipped 5 stray files" in read(folder).notes
+
+
+def test_mistakes_in_naming_a_history(save, read, tmp_path):
+    with pytest.raises(UserError, match="no files of data"):
+        read(tmp_path)
+    with pytest.raises(UserError, match="no file matches"):
+        read(tmp_path / "*.csv")
+    save("1,2\n", "1.csv")
+    save("1,2\n2,\n", "2.csv")
+    with pytest.raises(UserError, match=r"2\.csv, line 2"):
+        read(tmp_path)
+    with pytest.raises(UserError, match="need a log with a time column"):
+        read(tmp_path, every="1d")
+    with pytest.raises(UserError, match="holds 2 graphs"):
+        read(tmp_path, whole=True)
+    save("1,2\n", "2.tsv")
+    with pytest.raises(UserError, match="would be the same step"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_only_the_difference_is_applied_and_it_leads_to_each_snapshot(directed, read):
+    rng = random.Random(3)
+    key = tuple if directed else frozenset
+    frames, wanted = [], []
+    for step in range(25):
+        nodes = ["2", "10", "9", "100", "-1"] + ["x"] * (step % 3 == 0)
+        rows = [(rng.choice(nodes), rng.choice(nodes), rng.randint(1, 2)) for _ in range(rng.randint(1, 20))]
+        weighted, graph = step % 4 > 0, {}
+        for a, b, weight in rows:
+            graph[key((a, b))] = graph.get(key((a, b)), 0) + weight if weighted else 1
+        frames.append(pl.DataFrame(rows, ["source", "target", "weight"], orient="row")[:, : 2 + weighted])
+        wanted.append(graph)
+    reading, graph = read(frames, directed=directed), {}
+    for batch, expected in zip(reading.batches, wanted, strict=True):
+        changed = {pair for pair in graph | expected if graph.get(pair) != expected.get(pair)}
+        assert len(batch) == len(changed)
+        for a, b, op, weight, _ in reading.events_of(batch):
+            if op == REMOVE:
+                del graph[key((a, b))]
+            else:
+                graph[key((a, b))] = weight
+        assert graph == expected
+    assert reading.distinct == (6, len({frozenset(pair) for graph in wanted for pair in graph}))
+
+
+def test_nodes_without_edges_come_and_go(read):
+    lonely = nx.Graph([(1, 2)])
+    lonely.add_node(3)
+    events = read({"a": lonely, "b": nx.Graph([(1, 2)])}).events
+    assert [event[:3] for event in events] == [("3", "3", ADD_NODE), ("1", "2", ADD), ("3", "3", REMOVE_NODE)]
