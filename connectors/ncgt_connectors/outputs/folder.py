@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 import polars as pl
-from ncgt_stream.web.views import event_json
 
 from ncgt_connectors.outputs import gephi, tables
 from ncgt_connectors.outputs.staging import Staging
 from ncgt_stream import interop
 from ncgt_stream.errors import UserError
+from ncgt_stream.web.views import event_json
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine
