@@ -34,9 +34,7 @@ def club() -> dict[str, nx.Graph]:
 
 def main() -> None:
     for step in ncgt.replay(sys.argv[1] if len(sys.argv) > 1 else club()):
-        print(
-            f"{step.label}: {step.nodes} people, {step.communities} communities, modularity {step.modularity:.3f}"
-        )
+        print(f"{step.label}: {step.communities} communities, modularity {step.modularity:.3f}")
         for event in step.events:
             print(f"    {event.kind}: sizes {list(event.before.values())} -> {list(event.after.values())}")
 

@@ -2,7 +2,8 @@
 
 import dataclasses
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -13,9 +14,10 @@ from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.steps import Every
 
 from ncgt_stream import pipeline
+from ncgt_stream.batch import EventBatch
 from ncgt_stream.durations import parse_duration
 from ncgt_stream.errors import UserError
-from ncgt_stream.update import LifecycleEvent
+from ncgt_stream.update import LifecycleEvent, Update
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine
@@ -53,11 +55,24 @@ class Step:
         return {"time": self.label, **values, "events": len(self.events), "step": self.number}
 
 
-def steps_of(applied: Iterable[pipeline.Applied], engine: "Engine") -> Iterator[Step]:
-    """Gather the batches of a history into its steps."""
+def play(
+    history: History,
+    engine: "Engine",
+    *,
+    speed: float | None = None,
+    lock: AbstractContextManager[Any] | None = None,
+    sinks: Sequence[pipeline.Sink] = (),
+) -> Iterator[Step]:
+    """Run a history through the pipeline, and gather its batches into steps. `sinks` hold the lock."""
     number, totals = 0, np.zeros(4, np.int64)
     events: list[LifecycleEvent] = []
-    for batch, update, _ in applied:
+
+    def drop_first_births(batch: EventBatch, update: Update, seconds: float) -> None:
+        if number == 0 and history.kind == "snapshots":  # Those communities were there before the history.
+            update.events = ()
+
+    sinks = [drop_first_births, *sinks]
+    for batch, update, _ in pipeline.flow(history.batches(speed), engine, lock=lock, locked_sinks=sinks):
         moved = int(np.count_nonzero((update.moves.old >= 0) & (update.moves.new >= 0)))
         totals += (update.added, update.removed, update.expired, moved)
         events += update.events
@@ -109,7 +124,7 @@ def replay(
     settings = engine.settings
     as_log = settings.window is not None or settings.accumulate
     with open_history(source, reading, every=every, directed=settings.directed, as_log=as_log) as history:
-        yield from steps_of(pipeline.flow(history.batches(speed), engine), engine)
+        yield from play(history, engine, speed=speed)
         _log_notes(history)
 
 

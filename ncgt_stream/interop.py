@@ -23,8 +23,8 @@ def _ids(nodes: NDArray[Any]) -> pl.Series:
 
 def to_frame(engine: "Engine") -> pl.DataFrame:
     """`node` and `community`. The nodes are Int64 if all are integers, and text otherwise."""
-    nodes, communities = engine.membership_columns()
-    return pl.DataFrame({"node": _ids(nodes), "community": communities})
+    nodes, communities = engine.membership_columns(series=True)
+    return pl.DataFrame({"node": nodes, "community": communities})
 
 
 def edge_frame(engine: "Engine") -> pl.DataFrame:
@@ -35,16 +35,8 @@ def edge_frame(engine: "Engine") -> pl.DataFrame:
 
 def shares_frame(engine: "Engine") -> pl.DataFrame:
     """`node`, `community` and `share`: a row for each community in which a node has a share."""
-    nodes, _ = engine.membership_columns()
-    shares = [engine.shares(node) for node in nodes.tolist()]
-    frame = pl.DataFrame(
-        {
-            "node": _ids(nodes).gather(np.repeat(np.arange(len(nodes)), list(map(len, shares)))),
-            "community": pl.Series([key for own in shares for key in own], dtype=pl.Int64),
-            "share": pl.Series([value for own in shares for value in own.values()], dtype=pl.Float64),
-        }
-    )
-    return frame.filter(pl.col("share") > 0)
+    nodes, communities, shares = engine.shares_columns(series=True)
+    return pl.DataFrame({"node": nodes, "community": communities, "share": shares})
 
 
 def to_pandas(engine: "Engine") -> Any:

@@ -90,7 +90,8 @@ def replay(
     from ncgt_connectors.outputs.staging import Staging
 
     from ncgt_stream import pipeline
-    from ncgt_stream.analysis import steps_of
+    from ncgt_stream.analysis import play
+    from ncgt_stream.engine import Engine
     from ncgt_stream.web.report import Report
 
     if out is None and (shares or graph or table_format != TableFormat.CSV):
@@ -119,9 +120,6 @@ def replay(
             if out is not None:
                 folder = ReplayFolder(out, staging, source.steps * steps, table_format, graph, shares)
                 stack.enter_context(closing(folder))
-            batches = source.batches(speed)
-            from ncgt_stream.engine import Engine
-
             engine = Engine(
                 resolution=resolution,
                 alpha=alpha,
@@ -136,8 +134,8 @@ def replay(
             if server is not None:
                 server.attach(engine)
                 lock, sinks = server.lock, [server.sink, *sinks]
-            flow = pipeline.flow(batches, engine, lock=lock, locked_sinks=sinks)
-            timeline, story = _follow(steps_of(flow, engine), lock, folder, known, show, source.steps)
+            played = play(source, engine, speed=speed, lock=lock, sinks=sinks)
+            timeline, story = _follow(played, lock, folder, known, show, source.steps)
             show("Writing", source.steps, source.steps)
             with lock:
                 lines = summary.reading_lines(source.notes()) + summary.graph_lines(engine) + story

@@ -69,9 +69,9 @@ def test_the_story_of_snapshots_is_in_the_events(club, ncgt, save):
     )
     done = ncgt("replay", club, "--out", "out", "--truth", truth, "--shares", "--graph", "gexf")
     events = [json.loads(line) for line in Path("out/events.jsonl").read_text().splitlines()]
-    story = [(event["label"], event["kind"]) for event in events if event["step"] > 1]
+    story = [(event["label"], event["kind"]) for event in events]
     assert story == [("2026-04", "merge"), ("2026-07", "split"), ("2026-10", "birth")]
-    assert [event["number"] for event in events] == list(range(len(events)))
+    assert [event["number"] for event in events] == [3, 4, 5]
     assert pl.read_csv("out/timeline.csv")["nmi"].to_list() == pytest.approx([0] * 6 + [1] * 6)
     assert "chess_" in Path("out/report.html").read_text()
     assert set(nx.read_gexf("out/graph.gexf")) == set(pl.read_csv("out/shares.csv")["node"])

@@ -16,9 +16,8 @@ from ncgt_stream.errors import UserError
 from ncgt_stream.web.views import event_json
 
 if TYPE_CHECKING:
-    from ncgt_stream.engine import Engine
-
     from ncgt_stream.analysis import Step
+    from ncgt_stream.engine import Engine
 
 _SUFFIXES = "|".join(map(re.escape, tables.FORMATS + gephi.FORMATS))
 _OUTPUT = re.compile(rf"(?:steps/membership-\d+|membership|timeline|shares|graph)\.(?:{_SUFFIXES})")
