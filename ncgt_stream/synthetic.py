@@ -82,18 +82,25 @@ class EvolvingNetwork:
         self._group_of: dict[int, _Group] = {}
         self._owned: dict[int, list[int]] = {}
         self._difference: dict[tuple[int, int], int] = {}
+        self._arriving: dict[int, float] = {}
+        self._leaving: dict[int, float] = {}
         for _ in range(groups):
             self._found(self._new_nodes(self._random.randint(size * 5 // 8, size * 3 // 2)))
         self._usual_population = len(self._group_of)
         self._fill_ties()
+        self._difference, self._arriving = {}, {}
 
     def start(self) -> EventBatch:
         """The whole graph as it stands."""
         self._difference = {_pair(a, b): ADD for a, others in self._owned.items() for b in others}
         return self._take_difference()
 
-    def step(self, kinds: Sequence[Kind] = ()) -> tuple[EventBatch, list[Planted]]:
-        """Plant these changes, each in groups of its own, and return the shuffled difference in edges."""
+    def step(self, kinds: Sequence[Kind] = (), *, gradual: bool = False) -> tuple[EventBatch, list[Planted]]:
+        """Plant these changes, each in groups of its own, and return the difference in edges.
+
+        The difference is shuffled, so a new group first shows as scattered pairs. With `gradual`, nodes
+        arrive one by one, popular ones first, and leave in the opposite order.
+        """
         if len(kinds) + kinds.count("merge") + 2 > len(self._groups):
             raise UserError(f"{len(self._groups)} groups are too few for {len(kinds)} changes in a step")
         free = sorted(self._groups, key=lambda group: len(group.members) * self._random.uniform(0.85, 1.15))
@@ -106,6 +113,8 @@ class EvolvingNetwork:
             for other in [o for o in others if o not in self._owned or self._random.random() < self._churn]:
                 self._cut(node, other)
         self._fill_ties()
+        if not gradual:
+            self._arriving, self._leaving = {}, {}
         return self._take_difference(), planted
 
     def truth(self) -> dict[Node, int]:
@@ -183,11 +192,13 @@ class EvolvingNetwork:
     def _new_nodes(self, count: int) -> list[int]:
         nodes = list(itertools.islice(self._serials, count))
         self._owned.update((node, []) for node in nodes)
+        self._arriving.update((node, rank / count) for rank, node in enumerate(nodes))
         return nodes
 
     def _drop(self, nodes: list[int]) -> None:
         """The ties that others own to these nodes are cut at the end of the step."""
-        for node in nodes:
+        for rank, node in enumerate(nodes):
+            self._leaving[node] = 1 - rank / len(nodes)
             for other in list(self._owned[node]):
                 self._cut(node, other)
             del self._owned[node], self._group_of[node]
@@ -242,8 +253,13 @@ class EvolvingNetwork:
             self._difference[pair] = op
 
     def _take_difference(self) -> EventBatch:
-        changes, self._difference = list(self._difference.items()), {}
-        self._random.shuffle(changes)
+        def moment(change: tuple[tuple[int, int], int]) -> float:
+            pair, op = change
+            moments, pick = (self._arriving, max) if op == ADD else (self._leaving, min)
+            return pick((moments[node] for node in pair if node in moments), default=self._random.random())
+
+        changes = sorted(self._difference.items(), key=moment)
+        self._difference, self._arriving, self._leaving = {}, {}, {}
         return EventBatch(
             [self._name(a) for (a, _), _ in changes],
             [self._name(b) for (_, b), _ in changes],
@@ -278,8 +294,9 @@ def demo_batches(
     """The network in real time, until `stop` is set: the whole graph, then a change every four seconds."""
     network = EvolvingNetwork(seed, groups=22)
     stop = stop or threading.Event()
-    steps = (pieces(network.step([kind])[0], _TICKS_PER_STEP) for kind in itertools.cycle(_STORY))
-    for batch in itertools.chain([network.start()], itertools.chain.from_iterable(steps)):
+    steps = (network.step([kind], gradual=True)[0] for kind in itertools.cycle(_STORY))
+    ticks = (piece for step in steps for piece in pieces(step, _TICKS_PER_STEP))
+    for batch in itertools.chain([network.start()], ticks):
         yield replace(batch, times=np.full(len(batch), time.time()))
         if stop.wait(_TICK / speed):
             return

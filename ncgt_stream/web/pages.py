@@ -5,15 +5,13 @@ from importlib.resources import files
 from pathlib import Path
 
 ASSETS = Path(__file__).with_name("assets")
+PLOTLY_FOLDER = ("plotly", "package_data")
 PLOTLY = "plotly.min.js"
 
 
-def asset_path(name: str) -> Path:
-    return Path(str(files("plotly") / "package_data" / name)) if name == PLOTLY else ASSETS / name
-
-
 def asset(name: str) -> str:
-    return asset_path(name).read_text(encoding="utf-8")
+    package, folder = PLOTLY_FOLDER
+    return (files(package) / folder / name if name == PLOTLY else ASSETS / name).read_text(encoding="utf-8")
 
 
 @cache

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import uvicorn
-from fastapi import FastAPI, HTTPException, Request
+from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, PlainTextResponse, Response
+from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Response
+from fastapi.staticfiles import StaticFiles
 
 from ncgt_stream.batch import EventBatch
 from ncgt_stream.errors import UserError
@@ -174,12 +175,5 @@ def _application(server: Server) -> FastAPI:
     async def explorer() -> Response:
         return HTMLResponse(pages.explorer_page())
 
-    assets = {pages.PLOTLY, *(path.name for path in pages.ASSETS.iterdir() if path.suffix != ".html")}
-
-    @app.get("/assets/{name}", include_in_schema=False)
-    async def asset(name: str) -> Response:
-        if name not in assets:
-            raise HTTPException(404, "there is no such file")
-        return FileResponse(pages.asset_path(name))
-
+    app.mount("/assets", StaticFiles(directory=pages.ASSETS, packages=[pages.PLOTLY_FOLDER]))
     return app

@@ -16,29 +16,40 @@ function stepsShown(from, to, last) {
   return { steps, stride };
 }
 
-/** Places each community near those that its members came from, so that few ribbons cross. */
+/** Stacks a column about zero, each community near those in `beside` with which it shares members. */
+function stack(column, gap, beside, links) {
+  const rank = ([id]) => {
+    if (id === OTHERS) return Number.MAX_VALUE;
+    const shared = links.filter(([other, own]) => own === id && other >= 0);
+    const weights = shared.map(([, , members]) => members ** 2);
+    const middles = shared.map(([other]) => beside.get(other).top + beside.get(other).size / 2);
+    return shared.length ? total(middles.map((middle, i) => middle * weights[i])) / total(weights) : 1e15;
+  };
+  const order = column.map((entry) => [rank(entry), ...entry]).sort((a, b) => a[0] - b[0]);
+  let top = -(total(column.map(([, size]) => size + gap)) - gap) / 2;
+  const bars = new Map();
+  for (const [, id, size] of order) {
+    bars.set(id, { id, size, top, out: top, in: top });
+    top += size + gap;
+  }
+  return bars;
+}
+
+/** Sweeps to and fro, so that communities which are going to merge already lie side by side. */
 function arrange(columns, flows) {
   const tallest = Math.max(1, ...columns.map((column) => total(column.map(([, size]) => size))));
   const gap = (0.22 * tallest) / Math.max(8, ...columns.map((column) => column.length));
-  const placed = [];
-  columns.forEach((column, index) => {
-    const rank = ([id]) => {
-      if (id === OTHERS) return Infinity;
-      const sources = (flows[index - 1] ?? []).filter(([from, to]) => to === id && from >= 0);
-      const middle = ({ top, size }) => top + size / 2;
-      const weights = sources.map(([, , members]) => members ** 2);
-      const sum = total(sources.map(([from], i) => weights[i] * middle(placed[index - 1].get(from))));
-      return sources.length ? sum / total(weights) : 10 * tallest;
-    };
-    const order = column.map((entry) => [rank(entry), ...entry]).sort((a, b) => a[0] - b[0]);
-    let top = -(total(column.map(([, size]) => size + gap)) - gap) / 2;
-    const bars = order.map(([, id, size]) => {
-      const bar = { id, size, top, out: top, in: top };
-      top += size + gap;
-      return [id, bar];
-    });
-    placed.push(new Map(bars));
-  });
+  const placed = columns.map((column) => stack(column, gap, null, []));
+  const restack = (index, beside, links) => {
+    const column = [...placed[index].values()].map(({ id, size }) => [id, size]);
+    placed[index] = stack(column, gap, placed[beside], links);
+  };
+  const forwards = () => flows.forEach((links, index) => restack(index + 1, index, links));
+  forwards();
+  for (let index = flows.length - 1; index >= 0; index--) {
+    restack(index, index + 1, flows[index].map(([from, to, members]) => [to, from, members]));
+  }
+  forwards();
   return { placed, height: Math.max(1, ...placed.map((bars) => -2 * ([...bars.values()][0]?.top ?? 0))) };
 }
 

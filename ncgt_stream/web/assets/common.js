@@ -19,13 +19,15 @@ function shorten(text, length) {
 /** Plotly reads a few HTML tags in its labels, links among them. */
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
+const swatch = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+
 /** A community's colour depends on its id alone. The golden angle keeps consecutive ids far apart. */
 function colour(id, opacity = 1) {
   if (id < 0) return `rgba(150, 158, 175, ${0.55 * opacity})`;
-  const hue = Math.round((215 + id * 137.508) % 360);
-  const greenness = Math.max(0, Math.cos(((hue - 115) * Math.PI) / 160));
-  const lightness = Math.round([62, 54, 69][id % 3] - 11 * greenness);
-  return `hsla(${hue}, ${Math.round(66 - 20 * greenness)}%, ${lightness}%, ${opacity})`;
+  // Equal steps in OKLCH look equal. A canvas turns it into RGB, which plotly can read.
+  swatch.fillStyle = `oklch(${[0.75, 0.69, 0.82][id % 3]} 0.125 ${(255 + id * 137.508) % 360})`;
+  swatch.fillRect(0, 0, 1, 1);
+  return `rgba(${swatch.getImageData(0, 0, 1, 1).data.slice(0, 3).join(", ")}, ${opacity})`;
 }
 
 function element(tag, properties = {}, ...children) {
@@ -99,7 +101,7 @@ function draw(target, traces, { xaxis = {}, yaxis = {}, ...layout } = {}) {
     showlegend: false,
     hoverlabel: { ...hoverlabel, font: { ...font, size: 12, color: theme("text") } },
     xaxis: { ...axis, showgrid: false, ...xaxis },
-    yaxis: { ...axis, nticks: 5, ...yaxis },
+    yaxis: { ...axis, nticks: 5, ticklabelstandoff: 4, ...yaxis },
   };
   const config = { displayModeBar: false, responsive: true, showTips: false, doubleClick: false };
   return Plotly.react(target, traces, { ...look, ...layout }, config);
@@ -116,7 +118,7 @@ function drawSeries(target, x, y, { isCount, labels, xaxis, ...layout }) {
     fill: isCount ? "tozeroy" : "none",
     fillcolor: "rgba(92, 124, 250, 0.13)",
     hoverinfo: "text",
-    hovertext: y.map((number, index) => `${plain(labels[index])}<br><b>${value(number)}</b>`),
+    hovertext: y.map((number, index) => `${plain(labels[index])}<br><b>${value(number ?? 0)}</b>`),
   };
   const yaxis = isCount ? { rangemode: "tozero", exponentformat: "SI", minexponent: 3 } : {};
   return draw(target, [trace], { hovermode: "x", xaxis: { ...xaxis, showspikes: false }, yaxis, ...layout });

@@ -105,7 +105,7 @@ function showTimeline(seconds) {
   const clock = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
   const options = { labels: dates.map(clock.format), xaxis: { tickformat: "%H:%M:%S", nticks: 5 } };
   const rates = seconds.map((second) => second.events);
-  const modularity = seconds.map((second) => second.modularity);
+  const modularity = seconds.map((second) => (second.edges ? second.modularity : null));
   drawSeries("modularity-chart", dates, modularity, options);
   drawSeries("rate-chart", dates, rates, { ...options, isCount: true });
   byId("rate").textContent = count(Math.round(total(rates.slice(-5)) / rates.slice(-5).length));

@@ -3,7 +3,7 @@
 // merges sinks into its heir. The motion cools and stops, so a quiet map costs nothing.
 "use strict";
 
-const MAP_FILL = 0.3;
+const MAP_FILL = 0.26;
 const MIN_RADIUS = 5;
 
 function svgElement(tag, parent, attributes = {}) {
@@ -89,13 +89,15 @@ class CommunityMap {
       Math.sqrt((MAP_FILL * this.width * this.height) / (Math.PI * members)),
       (0.27 * Math.min(this.width, this.height)) / Math.sqrt(communities[0]?.size),
     );
+    swatch.font = `600 10px ${getComputedStyle(this.svg).fontFamily}`;
     for (const { id, size, label } of communities) {
       const bubble = this.bubbles.get(id);
       const goal = (bubble.goal = Math.max(MIN_RADIUS, scale * Math.sqrt(size)));
       const name = label ?? `#${id}`;
-      const fontSize = Math.min(15, Math.max(9.5, (3.3 * goal) / name.length));
-      const letters = Math.floor((3.4 * goal) / fontSize);
-      const lines = [letters >= 5 ? shorten(name, letters) : "", goal > 21 ? count(size) : ""];
+      const fitting = (1.75 * goal * 10) / swatch.measureText(name).width;
+      const fontSize = Math.min(15, Math.max(9.5, fitting));
+      const letters = Math.floor((name.length * fitting) / fontSize + 1e-9);
+      const lines = [letters >= Math.min(6, name.length) ? shorten(name, letters) : "", goal > 21 ? count(size) : ""];
       bubble.title.textContent = `#${id}, ${counted(size, "member")}${label === null ? "" : `, led by ${label}`}`;
       bubble.texts.forEach((text, row) => {
         text.textContent = lines[row];
@@ -111,7 +113,7 @@ class CommunityMap {
     this.lineLayer.replaceChildren();
     this.ties = ties.map(({ a, b, weight }) => {
       const strength = weight / strongest;
-      const line = svgElement("line", this.lineLayer, { "stroke-width": 0.6 + widest * strength });
+      const line = svgElement("line", this.lineLayer, { "stroke-width": 0.6 + widest * strength ** 2 });
       return { a: this.bubbles.get(a), b: this.bubbles.get(b), strength, line };
     });
   }
@@ -154,7 +156,7 @@ class CommunityMap {
     };
     const gap = (a, b) => Math.sqrt((b.x - a.x) ** 2 + (b.y - a.y) ** 2) - a.radius - b.radius;
     for (const { a, b, strength } of this.ties) {
-      pull(a, b, this.heat * (0.02 + 0.12 * strength) * Math.min(gap(a, b), 3 * room));
+      pull(a, b, this.heat * (0.006 + 0.09 * strength ** 2) * Math.min(gap(a, b), 3 * room));
     }
     bubbles.forEach((a, index) => {
       for (const b of bubbles.slice(index + 1)) {
@@ -167,7 +169,8 @@ class CommunityMap {
     for (const bubble of [...bubbles, ...this.leaving]) {
       bubble.radius += 0.08 * (bubble.goal - bubble.radius);
       const [right, bottom] = [this.width / 2 - bubble.radius - 4, this.height / 2 - bubble.radius - 4];
-      const inward = 0.12 * this.heat * Math.hypot(bubble.x / right, bubble.y / bottom) ** 6 * (room / this.height) + 0.004 * this.heat;
+      const outside = Math.hypot(bubble.x / right, bubble.y / bottom) ** 6;
+      const inward = this.heat * (0.002 + (0.1 * outside * room) / this.height);
       const [drift, to] = bubble.heir ? [0.08, bubble.heir] : [Math.min(inward, 0.1), { x: 0, y: 0 }];
       bubble.x = Math.max(-right, Math.min(right, bubble.x + drift * (to.x - bubble.x)));
       bubble.y = Math.max(-bottom, Math.min(bottom, bubble.y + drift * (to.y - bubble.y)));

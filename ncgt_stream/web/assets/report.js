@@ -10,10 +10,20 @@ const last = data.steps.length - 1;
 const view = { from: 0, to: last, chosen: null };
 
 const stepLabel = (step) => data.steps[step].label;
-const leaderOf = (id) => communities.get(id)?.leaders[0];
+const leaderOf = (id) => communities.get(id)?.name;
 const chip = (id) => communityChip(id, leaderOf(id));
 const nameOf = (id) => (id === OTHERS ? "smaller ones" : (leaderOf(id) ?? `#${id}`));
 const eventCount = (steps) => total(steps.flatMap((step) => Object.values(step.events)));
+
+/** A node may lead several communities in turn. The living and the large have first call on its name. */
+function nameCommunities() {
+  const taken = new Set();
+  data.communities.sort((a, b) => b.size - a.size || b.peak - a.peak);
+  for (const community of data.communities) {
+    community.name = community.leaders.find((leader) => !taken.has(leader)) ?? community.leaders[0];
+    taken.add(community.name);
+  }
+}
 
 function describe(id) {
   if (id === OTHERS) return "<b>All the smaller communities</b>";
@@ -60,7 +70,7 @@ function drawTimeline() {
     showlegend: true,
     legend: { orientation: "h", traceorder: "normal", x: 0, y: 1, yanchor: "bottom" },
     xaxis: stepAxis(byId("event-chart")),
-    yaxis: { rangemode: "nonnegative" },
+    yaxis: { rangemode: "nonnegative", dtick: steps.every((step) => eventCount([step]) < 5) ? 1 : undefined },
   });
 }
 
@@ -110,7 +120,7 @@ function listCommunities() {
   const text = byId("filter").value.trim().toLowerCase();
   const matches = ({ id, leaders }) =>
     text.replace("#", "") === `${id}` || leaders.some((leader) => leader.toLowerCase().includes(text));
-  const rows = data.communities.filter(matches).sort((a, b) => b.size - a.size || b.peak - a.peak);
+  const rows = data.communities.filter(matches);
   const alive = data.communities.filter((community) => community.size).length;
   const living = alive < data.summary.communities ? `The ${count(alive)} largest of ` : "";
   const gone = count(data.communities.length - alive);
@@ -197,6 +207,7 @@ function listen() {
   onThemeChange(() => showRange(view.from, view.to));
 }
 
+nameCommunities();
 buildPage();
 readChoice();
 showRange(0, last);
