@@ -17,8 +17,6 @@ from ncgt_stream.web.pages import explorer_page
 
 log = logging.getLogger(__name__)
 
-MAX_BODY_BYTES = 2 << 20
-
 _SCRAPED = ("/metrics", "/healthz", "/readyz")
 _POLICY = (
     "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -87,10 +85,6 @@ class Guard:
             return _error(403, "this service answers only to the host names localhost, 127.0.0.1 and [::1]")
         if path != "/" and _from_another_origin(headers):
             return _error(403, "pages of another origin may not read this service")
-        if "transfer-encoding" in headers:
-            return _error(411, "a request with a body must give its Content-Length")
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return _error(413, f"the body is larger than {MAX_BODY_BYTES:,} bytes")
         if path in _SCRAPED:
             return None
         if self._token is None:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+MAX_BODY_BYTES = 2 << 20
 MAX_IDS = 1000
 MAX_PAGE = 1000
 MAX_MEMBERS = 10_000
@@ -69,7 +70,7 @@ class Graph:
     async def directory(self) -> bulk.Directory:
         def copy() -> tuple[Any, float]:
             started = time.monotonic()
-            return self.engine.membership_columns()[0], time.monotonic() - started
+            return self.engine.membership_columns(series=True)[0], time.monotonic() - started
 
         async with self._directory_lock:
             if self._directory is None or self._directory.expires < time.monotonic():
@@ -92,7 +93,9 @@ _NOT_FOUND: dict[int | str, dict[str, Any]] = {404: {"model": schemas.Problem}}
 
 class NodesRequest(BaseModel):
     model_config = ConfigDict(extra="forbid")
-    ids: list[StrictStr | StrictInt] = Field(max_length=MAX_IDS, fail_fast=True)
+    ids: list[Annotated[StrictStr, Field(max_length=MAX_ID_BYTES)] | StrictInt] = Field(
+        max_length=MAX_IDS, fail_fast=True
+    )
     explain: bool = False
 
 

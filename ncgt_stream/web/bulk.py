@@ -13,17 +13,17 @@ if TYPE_CHECKING:
 _ROWS_AT_ONCE = 20_000
 _DIRECTORY_LIFE = 60.0
 
-Table = dict[str, NDArray[Any]]
+Table = dict[str, Any]
 
 
-def _text(ids: NDArray[Any]) -> pl.Series:
-    if ids.dtype == object:
+def _text(ids: NDArray[Any] | pl.Series) -> pl.Series:
+    if not isinstance(ids, pl.Series) and ids.dtype == object:
         return pl.Series(list(map(str, ids.tolist())), dtype=pl.String)
     return pl.Series(ids).cast(pl.String)
 
 
 def copy_tables(engine: "Engine", *, edges: bool) -> tuple[int, dict[str, Table]]:
-    tables = {"nodes": dict(zip(("id", "community"), engine.membership_columns(), strict=True))}
+    tables = {"nodes": dict(zip(("id", "community"), engine.membership_columns(series=True), strict=True))}
     if edges:
         tables["edges"] = dict(zip(("source", "target", "weight"), engine.edges(), strict=True))
     return engine.batches, tables
@@ -47,10 +47,9 @@ def export(batch: int, tables: dict[str, Table]) -> Iterator[str]:
 class Directory:
     """The node ids as they were a short while ago, for searching by part of an id."""
 
-    def __init__(self, ids: NDArray[Any], cost: float) -> None:
+    def __init__(self, ids: pl.Series, cost: float) -> None:
         """`cost` is how long the copy held the engine. A copy is kept for long enough to be worth that."""
-        pieces = [_text(ids[i : i + _ROWS_AT_ONCE]) for i in range(0, len(ids) + 1, _ROWS_AT_ONCE)]
-        self._ids = pl.DataFrame({"id": pl.concat(pieces)}).with_columns(key=pl.col("id").str.to_lowercase())
+        self._ids = pl.DataFrame({"id": _text(ids)}).with_columns(key=pl.col("id").str.to_lowercase())
         self.expires = time.monotonic() + min(200 * cost, _DIRECTORY_LIFE)
 
     def search(self, text: str, limit: int) -> list[str]:

@@ -136,6 +136,8 @@ def _application(server: Server) -> FastAPI:
         openapi_url="/api/openapi.json",
         docs_url=None,
         redoc_url=None,
+        max_body_size=api.MAX_BODY_BYTES,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # Paths hold node ids.
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.graph = None

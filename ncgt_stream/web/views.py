@@ -1,9 +1,9 @@
 """Questions put to the engine, and their answers as JSON. The caller holds the engine's lock."""
 
-import heapq
 import math
 import time
 from collections.abc import Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -67,12 +67,12 @@ def nodes(engine: "Engine", ids: Sequence[str], *, explain: bool) -> schemas.Nod
 
 def _node(engine: "Engine", node: str, explain: bool) -> schemas.NodeEntry:
     game = engine.explain(node)
-    players = heapq.nlargest(MAX_LISTED, game.players, key=lambda player: (player.offer, player.weight))
+    players = game.players[:MAX_LISTED]
     shares = {str(player.community): player.share for player in players if player.share > 0}
     entry: schemas.NodeEntry = {
         "id": str(game.node),
         "community": game.community,
-        "shares": shares or {str(game.community): 1.0},
+        "shares": shares,
         "degree": engine.degree(node),
         "level": game.level,
         "parent": None if game.parent is None else str(game.parent),
@@ -129,8 +129,8 @@ def community(
         found = engine.community(id_, leaders=LEADERS)
     except KeyError:
         return None
-    blocks = heapq.nlargest(MAX_LISTED, found.blocks, key=lambda block: block.size)
-    neighbours = heapq.nlargest(MAX_LISTED, found.neighbours.items(), key=lambda tie: tie[1])
+    blocks = found.blocks[:MAX_LISTED]
+    neighbours = islice(found.neighbours.items(), MAX_LISTED)
     return {
         "batch": engine.batches,
         "id": found.id,

@@ -27,7 +27,7 @@ function eventItem(event, chip) {
 
 function verdict(node, chip) {
   const { players, winner, pending } = node.explanation;
-  if (!players.length) return ["It has no ties to other nodes, so it stands alone."];
+  if (!node.degree) return ["It has no ties to other nodes, so it stands alone."];
   if (pending && winner === null) return ["No community gains by having it, so it is due to stand alone."];
   if (pending) return [chip(winner), " now makes the best offer, so the node is due to move there."];
   if (winner === null) return ["No community gains by having it, so there is no offer to take."];
@@ -50,7 +50,7 @@ function nodePanel(node, chip) {
     "#Offer": (player) => (player.offer > 0 ? gain(player.offer) : muted("rejects")),
     "#Shapley": (player) => gain(player.shapley),
     "#Share": (player) => percent(player.share),
-    "#Influence": (player) => count(player.influence),
+    "#Influence": (player) => percent(player.influence),
   };
   const hidden = game.player_count - players.length;
   const similarity = game.similarity === null ? "" : `, with whom it shares ${percent(game.similarity)} of its neighbours`;
@@ -59,7 +59,7 @@ function nodePanel(node, chip) {
     paragraph("In ", chip(node.community), `, with ${counted(node.degree, "neighbour")}.`),
     heading("Why is this node here?"),
     element("p", { id: "verdict" }, verdict(node, chip)),
-    players.length > 0 && [
+    node.degree > 0 && [
       element("div", { id: "game", style: `height: ${46 + 26 * players.length}px` }),
       table(columns, players),
       hidden > 0 && paragraph(muted(`And ${counted(hidden, "more player")}, with lower offers.`)),
