@@ -1,0 +1,133 @@
+import random
+from collections import Counter
+from dataclasses import replace
+
+import pytest
+from playwright.sync_api import expect
+
+from ncgt_stream import pipeline
+from ncgt_stream.batch import ADD, REMOVE
+from ncgt_stream.engine import Engine
+from ncgt_stream.web import report as report_module
+from ncgt_stream.web.flows import ABSENT, OTHERS
+from ncgt_stream.web.report import Report
+from tests.web.helpers import IMG, batch_of, clique, history
+
+
+def replay(batches):
+    engine = Engine()
+    report = Report(engine)
+    pipeline.run(batches, engine, locked_sinks=[report])
+    return engine, report
+
+
+def show(page, tmp_path, report, **options):
+    path = tmp_path / "report.html"
+    report.write(path, **options)
+    page.context.set_offline(True)
+    page.goto(path.as_uri())
+    assert page.requests == [path.as_uri()]
+    return path
+
+
+@pytest.mark.parametrize("steps", [1, 2, 17, 23])
+def test_flows_at_every_stride_equal_a_count_over_the_nodes(monkeypatch, steps):
+    monkeypatch.setattr(report_module, "MAX_DRAWN", 4)
+    draw, engine, pairs, memberships = random.Random(steps), Engine(), [], []
+    report, nodes = Report(engine), [*range(-2, 40), *"abcdefghijklmnopqrstuvwxyz"]
+    for step in range(steps):
+        pairs += [draw.sample(nodes[: 40 + 2 * step], 2) for _ in range(12)]
+        removed = batch_of(draw.sample(pairs[:-12], min(len(pairs) - 12, 25)), REMOVE)
+        pipeline.run([removed, batch_of(pairs[-12:], ADD, f"{step}")], engine, locked_sinks=[report])
+        memberships.append(engine.membership())
+    data = report.data()
+
+    def place(node, step):
+        community = memberships[step].get(node, ABSENT)
+        return community if community in {ABSENT, *dict(data["columns"][step])} else OTHERS
+
+    last = steps - 1
+    spans = {(first, min(first + 2**k, last)) for k in range(6) for first in range(0, last, 2**k)}
+    assert set(data["flows"]) == {f"{first}-{end}" for first, end in spans}
+    for first, end in spans:
+        counted = Counter((place(n, first), place(n, end)) for n in memberships[first] | memberships[end])
+        assert {(a, b): members for a, b, members in data["flows"][f"{first}-{end}"]} == counted
+
+
+def test_the_largest_events_are_kept_and_all_are_counted(monkeypatch):
+    everything = replay(history(9))[1].data()["events"]
+    monkeypatch.setattr(report_module, "MAX_ROWS", 3)
+    data = replay(history(9))[1].data()
+
+    def sizes(events):
+        return sorted(max(sum(e["before"].values()), sum(e["after"].values())) for e in events)
+
+    assert sizes(data["events"]) == sizes(everything)[-3:]
+    assert sum(sum(step["events"].values()) for step in data["steps"]) == len(everything) >= 8
+
+
+def test_the_report_tells_the_story_offline(page, tmp_path):
+    engine, report = replay(history(60, groups=8))
+    show(page, tmp_path, report, title="Sixty days")
+    expect(page.locator("h1")).to_have_text("Sixty days")
+    expect(page.locator("#modularity-figure")).to_have_text(f"{engine.modularity:.3f}")
+    expect(page.locator("#series .js-line")).to_have_count(4)
+    expect(page.locator("#flow-note")).to_contain_text("One step in 4")
+    largest = engine.community_sizes()[0][0]
+    expect(page.locator("#communities tr", has_text=f"#{largest}").first).to_contain_text(
+        ", ".join(engine.members(largest, limit=5))
+    )
+
+    page.get_by_label("Last step").select_option("day 2")
+    data = report.data()
+    bars = page.locator("#alluvial .point")
+    expect(bars).to_have_count(sum(step["communities"] for step in data["steps"][:3]))
+    page.get_by_label("Kind of event").select_option("merge")
+    expect(page.locator("#events tbody tr")).to_have_count(1)
+    expect(page.locator("#events tbody")).to_contain_text("day 1")
+    bars.first.click(force=True)
+    expect(page.locator("#story")).to_contain_text("at its peak. Led by")
+
+    page.get_by_role("button", name="All steps").click()
+    box = page.locator("#nodes-chart .nsewdrag").bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 0.5, box["y"] + 30)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.75, box["y"] + 32, steps=4)
+    page.mouse.up()
+    expect(page.locator("#flow-note")).not_to_contain_text("One step in")
+    assert page.get_by_label("First step").input_value() in ("day 29", "day 30")
+
+
+def test_users_text_stays_text(page, tmp_path):
+    link, closing = "<a href='/x'>y</a>", "</script><!--$title"
+    groups = [[name, *range(100 * k, 100 * k + 20)] for k, name in enumerate([IMG, link, closing])]
+    pairs = [pair for group in groups for pair in clique(group)] + clique([IMG, link, closing])
+    _, report = replay([batch_of(pairs, step=link), batch_of(clique(groups[0]), REMOVE, step=IMG)])
+    show(page, tmp_path, report, title=closing + IMG)
+    expect(page.locator("h1")).to_have_text(closing + IMG)
+    for name in (IMG, link, closing):
+        expect(page.locator("#communities")).to_contain_text(name)
+    expect(page.locator("#alluvial .annotation").filter(has_text=link).first).to_be_visible()
+    page.locator("#alluvial .point").first.hover(force=True)
+    expect(page.locator("#alluvial .hovertext")).to_contain_text(f"at {link}")
+    assert page.locator("img, svg a").count() == 0
+
+
+def test_thousands_of_communities_and_700_steps_stay_readable(page, tmp_path):
+    def rings(first, count):
+        return [(100 * c + k, 100 * c) for c in range(first, first + count) for k in range(1, 3 + c % 37)]
+
+    steps = (batch_of(rings(2000 + step, 1), step=f"{step}") for step in range(1, 700))
+    engine, report = replay([batch_of(rings(0, 2000), step="0"), *steps])
+    path = show(page, tmp_path, report)
+    assert engine.community_count == 2699 and path.stat().st_size < 8e6
+    assert 300 < page.locator("#alluvial .point").count() <= 26 * 31
+    expect(page.locator("#communities")).to_contain_text("1 to 15 of 2,699")
+    page.get_by_label("Filter the communities").fill("269800")
+    expect(page.locator("#communities tbody tr")).to_have_count(1)
+
+
+@pytest.mark.parametrize("batches", [[], [replace(batch_of(["ab"]), step=None)]], ids=["empty", "no steps"])
+def test_the_shortest_histories(page, tmp_path, batches):
+    show(page, tmp_path, replay(batches)[1])
+    expect(page.locator("#subtitle")).to_contain_text(f"One step. It ends with {2 * len(batches)} nodes")
