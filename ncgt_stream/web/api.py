@@ -19,7 +19,7 @@ from ncgt_stream.limits import MAX_ID_BYTES
 from ncgt_stream.update import Kind
 from ncgt_stream.web import bulk, schemas, views
 from ncgt_stream.web.recent import MAX_SECONDS, Recent
-from ncgt_stream.web.turns import Reader
+from ncgt_stream.web.turns import EngineLock
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine
@@ -50,20 +50,20 @@ register_url_convertor("node", _AnyText())
 class Graph:
     """The engine being served, and all that the routes keep about it."""
 
-    def __init__(self, engine: "Engine", reader: Reader, recent: Recent, title: str) -> None:
+    def __init__(self, engine: "Engine", lock: EngineLock, recent: Recent, title: str) -> None:
         self.engine, self.recent, self.title = engine, recent, title
         self.mapper = views.Mapper(engine)
         self.streams = asyncio.Semaphore(MAX_STREAMS)
         self.exports = asyncio.Semaphore(MAX_EXPORTS)
         self.closing = False
-        self._reader = reader
+        self._lock = lock
         self._directory: bulk.Directory | None = None
         self._directory_lock = asyncio.Lock()
 
     async def read(self, query: Callable[[], T]) -> T:
         """Run `query` between two batches."""
         try:
-            return await asyncio.wrap_future(self._reader.submit(query))
+            return await asyncio.wrap_future(self._lock.submit(query))
         except queue.Full:
             raise HTTPException(503, "too many queries are waiting", {"retry-after": "1"}) from None
 

@@ -21,7 +21,7 @@ from ncgt_stream.metrics import CONTENT_TYPE, Metrics
 from ncgt_stream.update import Update
 from ncgt_stream.web import access, api, pages, schemas
 from ncgt_stream.web.recent import Recent
-from ncgt_stream.web.turns import FairLock, Reader
+from ncgt_stream.web.turns import EngineLock
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine
@@ -50,7 +50,7 @@ class Server:
         token_file: str | Path | None = None,
         title: str = "",
     ) -> None:
-        self.lock = FairLock()
+        self.lock = EngineLock()
         self.not_ready: str | None = api.STARTING
         self._title = title
         self._token = access.find_token(token_file)
@@ -59,11 +59,11 @@ class Server:
         self._loopback = access.is_loopback(host)
         host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
         self.url = f"http://[{host}]:{self.port}/" if ":" in host else f"http://{host}:{self.port}/"
-        self._reader = Reader(self.lock)
         self._app = _application(self)
         config = uvicorn.Config(
             access.Guard(self._app, loopback=self._loopback, token=self._token),
             lifespan="off",
+            http="h11",  # It limits the size of a request's head.
             ws="none",
             log_config=None,
             log_level="error",
@@ -82,7 +82,7 @@ class Server:
             log.warning("Serving metrics and health only; %s", access.NO_TOKEN_SET)
         self._switch_interval = sys.getswitchinterval()
         sys.setswitchinterval(min(self._switch_interval, _SWITCH_INTERVAL))
-        self._reader.start()
+        self.lock.start()
         self._thread.start()
         return self
 
@@ -91,7 +91,7 @@ class Server:
             graph.closing = True
         self._uvicorn.should_exit = True
         self._thread.join(5)
-        self._reader.stop()
+        self.lock.stop()
         self._socket.close()
         sys.setswitchinterval(self._switch_interval)
 
@@ -99,7 +99,7 @@ class Server:
         """Start answering for `engine`. `remembered` is what `remember` gave when the engine was saved."""
         self.metrics = Metrics(engine, self.lock)
         self._recent = Recent(engine, remembered["events"] if remembered else [])
-        self._app.state.graph = api.Graph(engine, self._reader, self._recent, self._title)
+        self._app.state.graph = api.Graph(engine, self.lock, self._recent, self._title)
         self.not_ready = None
 
     def sink(self, batch: EventBatch, update: Update, seconds: float) -> None:
