@@ -1,12 +1,12 @@
 """How far the stream has been read: all that a checkpoint holds besides the engine."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ncgt_stream.batch import EventBatch
 from ncgt_stream.checkpoint import Arrays
 from ncgt_stream.live.intake import BadMessage, take_in
-from ncgt_stream.live.journal import Step
+from ncgt_stream.live.journal import Journal, Step
 from ncgt_stream.live.order import TimeOrder
 from ncgt_stream.live.protocols import Format
 
@@ -55,6 +55,13 @@ class Progress:
         self.order.cut(step.cut)
         self.step, self.position = step.number + 1, step.position
         return self.order.take(step.count) if step.count else None
+
+    def replay(self, journal: Journal) -> Iterator[EventBatch]:
+        """Take the steps that the journal holds from here on. Their bad messages were kept the first time."""
+        for step in journal.replay(self.step):
+            self.admit(step)
+            if (batch := self.release(step)) is not None:
+                yield batch
 
     def state(self) -> State:
         state = State({}, {"step": self.step, "position": self.position})

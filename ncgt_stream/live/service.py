@@ -88,7 +88,7 @@ class Service:
         sinks: list[pipeline.Sink] = [pace, self._publisher] if self._publisher else [pace]
         gc.freeze()  # Or each full collection would walk through all that Numba has loaded.
         try:
-            with closing(pipeline.ahead(reader)) as turns:
+            with pipeline.ahead(reader) as turns:
                 self._apply(self._batches(turns), sinks)
         finally:
             gc.unfreeze()
@@ -142,19 +142,13 @@ class Service:
         self._attach(Engine.from_state(*saved.part("engine")), saved.meta["server"])
         self._published, self._unsent = saved.meta["published"], saved.meta["unsent"]
         self._apply(
-            self._replayed(self._folder),
+            self._progress.replay(self._folder.journal),
             [lambda batch, update, seconds: self._unsent.extend(publish.as_json(update.events))],
         )
         steps = self._progress.step - saved.meta["step"]
         replayed = f", after {steps:,} steps of the journal" if steps else ""
         log.info("Resuming from %s with %s%s.", self._folder.path, self._summary(), replayed)
         self._open_source()
-
-    def _replayed(self, folder: StateFolder) -> Iterator[EventBatch]:
-        for step in folder.journal.replay(self._progress.step):
-            self._progress.admit(step)
-            if (batch := self._progress.release(step)) is not None:
-                yield batch
 
     def _attach(self, engine: Engine, remembered: dict[str, Any] | None) -> None:
         self.engine = engine

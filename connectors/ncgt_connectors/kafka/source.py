@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Collection, Mapping
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any, Final, NoReturn
 
 from ncgt_connectors.kafka import start
@@ -20,6 +21,7 @@ log = logging.getLogger(__name__)
 _SURVEY_SECONDS: Final = 1.0
 _RECOMMIT_SECONDS: Final = 600.0
 """Brokers forget the offsets of a group that has no members and commits nothing."""
+_RECONNECT_SECONDS: Final = 3.0
 _SKIP_SECONDS: Final = 0.05
 
 
@@ -27,17 +29,17 @@ class KafkaSource(Source):
     def __init__(self, settings: SourceSettings) -> None:
         self._kafka = kafka = parse(settings.url, settings.options)
         with ExitStack() as stack:
-            self._cluster = stack.enter_context(closing(Cluster(kafka)))
-            self._survey = self._cluster.await_survey(kafka.topics, expected=kafka.wait_for_topics)
+            cluster = stack.enter_context(closing(Cluster(kafka)))
+            self._survey = cluster.await_survey(kafka.topics, expected=kafka.wait_for_topics)
             choose = start.first_offsets if settings.position is None else start.resumed_offsets
-            self._offsets = choose(self._cluster, self._survey, settings)
+            self._offsets = choose(cluster, self._survey, settings)
             self._consumer = stack.enter_context(closing(open_consumer(kafka)))
             self._consumer.add(self._offsets)
             stack.pop_all()
         self._ids = self._survey.ids
         self._held: set[Partition] = set()
         self._skipped_at = 0.0
-        self._watcher = _Watcher(kafka, self._survey, self._offsets)
+        self._watcher = _Watcher(kafka, cluster, self._survey, self._offsets)
         log.info(
             "Reading %d partition%s of %s at %s with %s; %s messages are waiting.",
             *(len(self._offsets), "s" * (len(self._offsets) > 1), ", ".join(kafka.topics), kafka.where),
@@ -87,7 +89,6 @@ class KafkaSource(Source):
     def close(self) -> None:
         self._watcher.close()
         self._consumer.close()
-        self._cluster.close()
 
     def _adopt(self, survey: Survey) -> None:
         for topic, id_ in survey.ids.items():
@@ -107,27 +108,28 @@ class KafkaSource(Source):
             self._offsets[partition] = max(offset, self._offsets[partition])
 
     def _explain(self, error: OffsetGoneError) -> NoReturn:
-        self._adopt(self._cluster.await_survey(self._kafka.topics))
-        ends = self._survey.ends
-        gaps = (
-            start.gap(partition, self._offsets[partition], beginning, ends[partition])
-            for partition, beginning in self._cluster.beginnings(ends).items()
-        )
+        with closing(Cluster(self._kafka)) as cluster:
+            self._adopt(cluster.await_survey(self._kafka.topics))
+            ends = self._survey.ends
+            beginnings = cluster.beginnings(ends)
+        gaps = (start.gap(where, self._offsets[where], beginnings[where], end) for where, end in ends.items())
         raise UserError(f"messages were lost: {next(filter(None, gaps), error)}. {start.WAYS_ON}")
 
 
 class _Watcher:
     """Surveys the topics and commits the offsets on a thread of its own, so that no poll waits for it."""
 
-    def __init__(self, kafka: KafkaSettings, survey: Survey, offsets: Mapping[Partition, int]) -> None:
+    def __init__(
+        self, kafka: KafkaSettings, cluster: Cluster, survey: Survey, offsets: Mapping[Partition, int]
+    ) -> None:
         self.survey = survey
         self.connected = True
-        self._kafka = kafka
+        self._kafka = replace(kafka, wait=_RECONNECT_SECONDS)
         self._offsets = offsets
         self._committed: Mapping[Partition, int] = {}
         self._committed_at = 0.0
         self._commit_failures = 0
-        self._cluster: Cluster | None = None
+        self._cluster: Cluster | None = cluster
         self._warn = ThrottledLog(log, burst=1, seconds=60)
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, name="ncgt-kafka-watcher", daemon=True)
