@@ -1,11 +1,10 @@
 """How members flow between communities over spans of 1, 2, 4, ... steps, worked out from the moves alone.
 
-The report shows a couple of dozen columns at a time, so it needs exact flows at whatever stride the reader
+The report shows some thirty columns at a time, so it needs exact flows at whatever stride the reader
 zooms to. Two neighbouring spans make one of twice the length, like the carry of a binary counter: a node
 counts once in it, from the community where it began to the one where it ended.
 """
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +18,6 @@ OTHERS = -2
 
 Column = dict[int, int]
 """The sizes of the drawn communities at a step, and of OTHERS."""
-
-Flow = tuple[int, int, int]
-"""From, to, and how many nodes."""
 
 
 class _Net(NamedTuple):
@@ -45,7 +41,7 @@ def _compose(parts: list[_Net]) -> _Net:
         return _NONE
     order = np.argsort(keys, kind="stable")
     starts = np.flatnonzero(np.diff(keys[order])) + 1
-    first, last = order[np.r_[0, starts]], order[np.r_[starts - 1, -1]]
+    first, last = order[np.append(0, starts)], order[np.append(starts - 1, -1)]
     changed = old[first] != new[last]
     return _Net(keys[first[changed]], old[first[changed]], new[last[changed]])
 
@@ -53,7 +49,8 @@ def _compose(parts: list[_Net]) -> _Net:
 class Flows:
     def __init__(self) -> None:
         self.columns: list[Column] = []
-        self.between: dict[tuple[int, int], list[Flow]] = {}
+        self.between: dict[tuple[int, int], NDArray[np.int64]] = {}
+        """For each span of steps, rows of from, to, and how many nodes."""
         self._unfinished: list[_Span] = []
         self._in_step: list[_Net] = []
 
@@ -95,19 +92,17 @@ class Flows:
         for i, id_ in enumerate(ids.tolist()):
             if id_ >= 0:
                 counts[i, i] = before[id_] - left[i] if id_ in before else after[id_] - joined[i]
-        flows: Counter[tuple[int, int]] = Counter()
-        for i, j in zip(*np.nonzero(counts), strict=True):
-            flows[_drawn(int(ids[i]), before), _drawn(int(ids[j]), after)] += int(counts[i, j])
-        flows[OTHERS, OTHERS] += before[OTHERS] - sum(n for (a, _), n in flows.items() if a == OTHERS)
-        self.between[first, last] = [(a, b, count) for (a, b), count in sorted(flows.items()) if count]
+        for lines, column in ((counts, before), (counts.T, after)):
+            undrawn = [i for i, id_ in enumerate(ids.tolist()) if id_ >= 0 and id_ not in column]
+            lines[0] += lines[undrawn].sum(0)
+            lines[undrawn] = 0
+        counts[0, 0] += before[OTHERS] - counts[0].sum()
+        rows, columns = np.nonzero(counts)
+        self.between[first, last] = np.column_stack([ids[rows], ids[columns], counts[rows, columns]])
         return _Span(first, last, moves)
 
 
 def _index(ids: NDArray[np.int64], communities: NDArray[np.int64]) -> NDArray[np.intp]:
     """Positions in the sorted `ids`, with that of OTHERS, the first, for any that is not there."""
-    found = np.searchsorted(ids, communities).clip(max=len(ids) - 1)
+    found = np.searchsorted(ids[:-1], communities)
     return np.where(ids[found] == communities, found, 0)
-
-
-def _drawn(community: int, column: Column) -> int:
-    return community if community == ABSENT or community in column else OTHERS

@@ -5,6 +5,7 @@ import hashlib
 import heapq
 import html
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from string import Template
@@ -30,18 +31,22 @@ MAX_ROWS = 20_000
 """Communities, and events, in the tables. Past that the smallest are left out, and the page says so."""
 
 _REGROWTH = 1.25
+_NODES_PER_EVENT = 10
+"""Finding every leader visits every node. It is done at a step if the events since have paid for it."""
+
 _SCRIPTS = (pages.PLOTLY, "common.js", "alluvial.js", "report.js")
 
 
 @dataclass(slots=True)
 class _Life:
-    """`leaders` were found when the size was `led`, which is near the peak."""
+    """`leaders` were found when the size was `led`, which is near the peak. `leader` is the latest known."""
 
     first: int
     last: int
     peak: int = 0
     led: int = 0
-    leaders: tuple[Node, ...] = ()
+    leaders: Sequence[Node] = ()
+    leader: Node = ""
 
 
 class Report:
@@ -60,6 +65,8 @@ class Report:
         self._events: list[tuple[int, int, int, LifecycleEvent]] = []
         self._kinds: Counter[str] = Counter()
         self._mid_step = False
+        self._leaders: list[dict[int, Node]] = []
+        self._events_since_leaders = 0
 
     def __call__(self, batch: EventBatch, update: Update, seconds: float) -> None:
         self._flows.add(update.moves)
@@ -69,6 +76,7 @@ class Report:
             keep = heapq.heappush if len(self._events) < MAX_ROWS else heapq.heappushpop
             keep(self._events, (size, event.number, len(self._steps), event))
         self._mid_step = True
+        self._events_since_leaders += len(batch) + update.expired
         if batch.step is not None:
             self._end_step(batch.step)
 
@@ -88,11 +96,19 @@ class Report:
         largest = self._largest(MAX_FOLLOWED)
         column = dict(largest[:MAX_DRAWN])
         self._flows.end_step({**column, OTHERS: engine.node_count - sum(column.values())})
+        current: dict[int, list[Node]] = {}
+        if engine.node_count <= 5000 + _NODES_PER_EVENT * self._events_since_leaders:
+            current, self._events_since_leaders = engine.leaders(views.LEADERS), 0
         for community, size in largest:
             life = self._lives.get(community) or self._lives.setdefault(community, _Life(step, step))
             life.last, life.peak = step, max(life.peak, size)
             if size > _REGROWTH * life.led:
-                life.led, life.leaders = size, tuple(engine.members(community, limit=views.LEADERS))
+                life.led = size
+                life.leaders = current.get(community) or engine.members(community, limit=views.LEADERS)
+                life.leader = life.leaders[0]
+            elif current:
+                life.leader = current[community][0]
+        self._leaders.append({community: self._lives[community].leader for community in column})
 
     def _largest(self, count: int) -> list[tuple[int, int]]:
         ids, sizes = self._engine.community_sizes()
@@ -131,7 +147,10 @@ class Report:
             "summary": views.summary(self._engine, ""),
             "steps": self._steps,
             "columns": [list(column.items()) for column in self._flows.columns],
-            "flows": {f"{first}-{last}": flows for (first, last), flows in self._flows.between.items()},
+            "leaders": [{id_: str(node) for id_, node in step.items()} for step in self._leaders],
+            "flows": {
+                f"{first}-{last}": rows.tolist() for (first, last), rows in self._flows.between.items()
+            },
             "communities": self._communities(),
             "events": [{**views.event_json(event), "step": step} for _, _, step, event in events],
         }

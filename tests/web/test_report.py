@@ -46,6 +46,8 @@ def test_flows_at_every_stride_equal_a_count_over_the_nodes(monkeypatch, steps):
         community = memberships[step].get(node, ABSENT)
         return community if community in {ABSENT, *dict(data["columns"][step])} else OTHERS
 
+    for leaders, membership in zip(data["leaders"], memberships, strict=True):
+        assert leaders.items() <= {(community, str(node)) for node, community in membership.items()}
     last = steps - 1
     spans = {(first, min(first + 2**k, last)) for k in range(6) for first in range(0, last, 2**k)}
     assert set(data["flows"]) == {f"{first}-{end}" for first, end in spans}
@@ -72,7 +74,7 @@ def test_the_report_tells_the_story_offline(page, tmp_path):
     expect(page.locator("h1")).to_have_text("Sixty days")
     expect(page.locator("#modularity-figure")).to_have_text(f"{engine.modularity:.3f}")
     expect(page.locator("#series .js-line")).to_have_count(4)
-    expect(page.locator("#flow-note")).to_contain_text("One step in 4")
+    expect(page.locator("#flow-note")).to_contain_text("One step in 2")
     largest = engine.community_sizes()[0][0]
     expect(page.locator("#communities tr", has_text=f"#{largest}").first).to_contain_text(
         ", ".join(engine.members(largest, limit=5))
@@ -121,7 +123,7 @@ def test_thousands_of_communities_and_700_steps_stay_readable(page, tmp_path):
     engine, report = replay([batch_of(rings(0, 2000), step="0"), *steps])
     path = show(page, tmp_path, report)
     assert engine.community_count == 2699 and path.stat().st_size < 8e6
-    assert 300 < page.locator("#alluvial .point").count() <= 26 * 31
+    assert 300 < page.locator("#alluvial .point").count() <= 34 * 31
     expect(page.locator("#communities")).to_contain_text("1 to 15 of 2,699")
     page.get_by_label("Filter the communities").fill("269800")
     expect(page.locator("#communities tbody tr")).to_have_count(1)

@@ -3,7 +3,7 @@
 
 const ABSENT = -1;
 const OTHERS = -2;
-const MOST_SPANS = 24;
+const MOST_SPANS = 32;
 const BAR_WIDTH = 0.16;
 const CURVE = Array.from({ length: 13 }, (_, index) => index / 12);
 
@@ -53,9 +53,23 @@ function arrange(columns, flows) {
   return { placed, height: Math.max(1, ...placed.map((bars) => -2 * ([...bars.values()][0]?.top ?? 0))) };
 }
 
-/** The outlines of the ribbons, as one shape for each community that they leave and each shade. */
+/** The ribbons, as one shape for each shade. A pale band behind them joins the bars of one community. */
 function ribbons(placed, flows, height, chosen) {
   const shapes = new Map();
+  const band = (index, fill, upper, lower) => {
+    if (!shapes.has(fill)) shapes.set(fill, { x: [], y: [] });
+    const x = CURVE.map((t) => index + BAR_WIDTH / 2 + t * (1 - BAR_WIDTH));
+    const edge = ([start, end]) => CURVE.map((t) => start + (end - start) * t * t * (3 - 2 * t));
+    shapes.get(fill).x.push(...x, ...x.toReversed(), null);
+    shapes.get(fill).y.push(...edge(upper), ...edge(lower).reverse(), null);
+  };
+  flows.forEach((_, index) => {
+    for (const { id, top, size } of placed[index].values()) {
+      const next = placed[index + 1].get(id);
+      if (!next || ![null, id].includes(chosen)) continue;
+      band(index, colour(id, 0.2), [top, next.top], [top + size, next.top + next.size]);
+    }
+  });
   flows.forEach((between, index) => {
     const bands = between
       .map(([from, to, members]) => ({ from: placed[index].get(from), to: placed[index + 1].get(to), members }))
@@ -66,22 +80,17 @@ function ribbons(placed, flows, height, chosen) {
       from.out += members;
       to.in += members;
       const involved = from.id === chosen || to.id === chosen;
-      if (members < height / 1200 && !involved) continue;
+      if (members < height / 700 && !involved) continue;
       const minor = members < 0.15 * Math.min(from.size, to.size);
-      const opacity = chosen === null ? (minor ? 0.22 : 0.55) : involved ? 0.7 : 0.08;
-      const fill = colour(from.id, opacity);
-      if (!shapes.has(fill)) shapes.set(fill, { x: [], y: [] });
-      const x = CURVE.map((t) => index + BAR_WIDTH / 2 + t * (1 - BAR_WIDTH));
-      const y = CURVE.map((t) => start + (end - start) * t * t * (3 - 2 * t));
-      shapes.get(fill).x.push(...x, ...x.toReversed(), null);
-      shapes.get(fill).y.push(...y, ...y.map((top) => top + members).reverse(), null);
+      const opacity = chosen === null ? (minor ? 0.2 : 0.55) : involved ? 0.7 : 0.08;
+      band(index, colour(from.id, opacity), [start, end], [start + members, end + members]);
     }
   });
   const style = { mode: "lines", fill: "toself", line: { width: 0, simplify: false }, hoverinfo: "skip" };
   return [...shapes].map(([fillcolor, points]) => ({ ...points, ...style, fillcolor }));
 }
 
-/** Names stand beside the first and last columns, and where a community of some size first shows. */
+/** Names stand beside the first and last columns, and beside the others where there is room. */
 function labels(placed, height, nameOf) {
   const last = placed.length - 1;
   return placed.flatMap((bars, index) => {
@@ -89,13 +98,13 @@ function labels(placed, height, nameOf) {
     return [...bars.values()].flatMap(({ id, size, top }) => {
       const middle = top + size / 2;
       const inner = index > 0 && index < last;
-      const lasts = placed[index + 1]?.has(id) && placed[index + 2]?.has(id) && !placed.at(-1).has(id);
-      const skipped = inner && (placed[index - 1].has(id) || !lasts || size < height / 45);
+      const passing = !placed[index - 1]?.has(id) && placed[index + 2]?.has(id) && !placed.at(-1).has(id);
+      const skipped = inner && (size < height / 45 || (last > 9 && !passing));
       if (skipped || middle < free) return [];
       free = middle + height / 42;
       const left = index === 0 && last > 0;
       return {
-        text: plain(shorten(nameOf(id), 18)),
+        text: plain(shorten(nameOf(id, index), inner ? 14 : 18)),
         x: index + (left ? -BAR_WIDTH : BAR_WIDTH) / 2,
         y: middle,
         xanchor: left ? "right" : "left",
@@ -106,7 +115,10 @@ function labels(placed, height, nameOf) {
   });
 }
 
-function drawAlluvial(target, data, { steps, others, chosen, nameOf, describe }) {
+function drawAlluvial(target, data, { steps, others, chosen, nameAt, stepLabel }) {
+  const nameOf = (id, index) => (id === OTHERS ? "smaller ones" : nameAt(id, steps[index]));
+  const describe = (id, index) =>
+    id === OTHERS ? "<b>All the smaller communities</b>" : `<b>#${id}</b>, led by ${plain(shorten(nameOf(id, index), 40))}`;
   const kept = ([id, size]) => size > 0 && (others || id !== OTHERS);
   const columns = steps.map((step) => data.columns[step].filter(kept));
   const flows = steps.slice(1).map((step, index) => data.flows[`${steps[index]}-${step}`]);
@@ -114,11 +126,11 @@ function drawAlluvial(target, data, { steps, others, chosen, nameOf, describe })
   const bars = placed.flatMap((column, index) => [...column.values()].map((bar) => ({ ...bar, index })));
   const arrivals = ({ id, index }) => {
     const sources = (flows[index - 1] ?? []).filter(([from, to]) => to === id && from !== id);
-    const place = (from) => (from === ABSENT ? "new to the graph" : `from ${plain(shorten(nameOf(from), 30))}`);
+    const place = (from) => (from === ABSENT ? "new to the graph" : `from ${plain(shorten(nameOf(from, index - 1), 30))}`);
     const largest = sources.sort((a, b) => b[2] - a[2]).slice(0, 3);
     return largest.map(([from, , members]) => `<br>+${count(members)} ${place(from)}`).join("");
   };
-  const stepName = (index) => plain(shorten(data.steps[steps[index]].label, 24));
+  const stepName = (index) => plain(shorten(stepLabel(steps[index]), 24));
   const trace = {
     type: "bar",
     x: bars.map((bar) => bar.index),
@@ -129,7 +141,7 @@ function drawAlluvial(target, data, { steps, others, chosen, nameOf, describe })
     marker: { color: bars.map((bar) => colour(bar.id, [null, bar.id].includes(chosen) ? 1 : 0.25)), line: { width: 0 } },
     hoverinfo: "text",
     hovertext: bars.map(
-      (bar) => `${describe(bar.id)}<br>${counted(bar.size, "member")} at ${stepName(bar.index)}${arrivals(bar)}`,
+      (bar) => `${describe(bar.id, bar.index)}<br>${counted(bar.size, "member")} at ${stepName(bar.index)}${arrivals(bar)}`,
     ),
   };
   const every = Math.ceil((steps.length * (stepName(0).length + 4) * 7) / Math.max(target.clientWidth - 240, 200));

@@ -6,7 +6,7 @@ const KINDS = ["birth", "death", "merge", "split", "growth", "shrinkage"];
 
 const byId = (id) => document.getElementById(id);
 const theme = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
-const count = (number) => number.toLocaleString("en-US", { maximumFractionDigits: 2 });
+const count = new Intl.NumberFormat("en-US", { maximumFractionDigits: 2 }).format;
 const counted = (number, one, many = `${one}s`) => `${count(number)} ${number === 1 ? one : many}`;
 const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
 const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
@@ -20,14 +20,19 @@ function shorten(text, length) {
 const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 const swatch = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
+const mixed = new Map();
 
 /** A community's colour depends on its id alone. The golden angle keeps consecutive ids far apart. */
 function colour(id, opacity = 1) {
   if (id < 0) return `rgba(150, 158, 175, ${0.55 * opacity})`;
-  // Equal steps in OKLCH look equal. A canvas turns it into RGB, which plotly can read.
-  swatch.fillStyle = `oklch(${[0.75, 0.69, 0.82][id % 3]} 0.125 ${(255 + id * 137.508) % 360})`;
-  swatch.fillRect(0, 0, 1, 1);
-  return `rgba(${swatch.getImageData(0, 0, 1, 1).data.slice(0, 3).join(", ")}, ${opacity})`;
+  const shade = `oklch(${[0.75, 0.69, 0.82][id % 3]} 0.125 ${Math.round(255 + id * 137.508) % 360})`;
+  if (!mixed.has(shade)) {
+    // Equal steps in OKLCH look equal. A canvas turns it into RGB, which plotly can read.
+    swatch.fillStyle = shade;
+    swatch.fillRect(0, 0, 1, 1);
+    mixed.set(shade, swatch.getImageData(0, 0, 1, 1).data.slice(0, 3).join(", "));
+  }
+  return `rgba(${mixed.get(shade)}, ${opacity})`;
 }
 
 function element(tag, properties = {}, ...children) {
@@ -49,15 +54,15 @@ function communityChip(id, leader) {
 
 const kindBadge = (kind) => element("span", { className: "kind", style: `color: var(--${kind})` }, kind);
 
-/** An event as a sentence. `chip` draws a community from its id. */
+/** An event as a sentence. `chip` draws a community from its id, as it was before the event or after. */
 function eventSentence(event, chip) {
   const list = (sizes) => {
     const entries = Object.entries(sizes).sort((a, b) => b[1] - a[1]);
-    const shown = entries.slice(0, 3).map(([id, size]) => [chip(Number(id)), muted(`\u00a0(${count(size)})`)]);
+    const shown = entries.slice(0, 3).map(([id, size]) => [chip(Number(id), sizes === event.before), muted(`\u00a0(${count(size)})`)]);
     return joined(entries.length > 3 ? [...shown, `${entries.length - 3} more`] : shown, " and ");
   };
   const [before, after] = [event.before, event.after].map((sizes) => total(Object.values(sizes)));
-  const subject = chip(event.community);
+  const subject = chip(event.community, event.kind === "death");
   const sentence = {
     birth: () => [subject, ` formed with ${counted(after, "member")}`],
     death: () => [subject, ` dissolved, from ${counted(before, "member")}`],

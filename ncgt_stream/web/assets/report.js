@@ -2,6 +2,7 @@
 "use strict";
 
 const ROWS = 15;
+const MOST_BARS = 100;
 const SERIES = { modularity: "Modularity", communities: "Communities", nodes: "Nodes", edges: "Edges" };
 
 const data = JSON.parse(byId("data").textContent);
@@ -9,27 +10,13 @@ const communities = new Map(data.communities.map((community) => [community.id, c
 const last = data.steps.length - 1;
 const view = { from: 0, to: last, chosen: null };
 
-const stepLabel = (step) => data.steps[step].label;
-const leaderOf = (id) => communities.get(id)?.name;
-const chip = (id) => communityChip(id, leaderOf(id));
-const nameOf = (id) => (id === OTHERS ? "smaller ones" : (leaderOf(id) ?? `#${id}`));
+const stepLabel = (step) =>
+  data.steps[step].label.replace(/^(\d{4}-\d\d-\d\d)T([\d:.]+)Z$/, (_, day, time) =>
+    time === "00:00:00" ? day : `${day} ${time}`,
+  );
+/** Leaders change, so a community is named after the one that it had at the step, if that is known. */
+const nameAt = (id, step) => data.leaders[step]?.[id] ?? communities.get(id)?.leaders[0];
 const eventCount = (steps) => total(steps.flatMap((step) => Object.values(step.events)));
-
-/** A node may lead several communities in turn. The living and the large have first call on its name. */
-function nameCommunities() {
-  const taken = new Set();
-  data.communities.sort((a, b) => b.size - a.size || b.peak - a.peak);
-  for (const community of data.communities) {
-    community.name = community.leaders.find((leader) => !taken.has(leader)) ?? community.leaders[0];
-    taken.add(community.name);
-  }
-}
-
-function describe(id) {
-  if (id === OTHERS) return "<b>All the smaller communities</b>";
-  const leaders = (communities.get(id)?.leaders ?? []).slice(0, 3).map((leader) => shorten(leader, 24));
-  return `<b>#${id}</b> ${plain(leaders.join(", "))}`;
-}
 
 function lifetime({ first, last: end, size }) {
   const start = first === null ? "" : `from ${stepLabel(first)} `;
@@ -37,7 +24,7 @@ function lifetime({ first, last: end, size }) {
 }
 
 function stepAxis(target) {
-  const slots = Math.max(2, Math.floor(target.clientWidth / (7 * Math.min(stepLabel(last).length, 20) + 45)));
+  const slots = Math.max(2, Math.floor(target.clientWidth / (7 * Math.min(stepLabel(view.from).length, 20) + 45)));
   const every = Math.max(1, Math.ceil((view.to - view.from + 1) / slots));
   const tickvals = [];
   for (let step = view.from + Math.floor(every / 2); step <= view.to; step += every) tickvals.push(step);
@@ -48,29 +35,41 @@ function stepAxis(target) {
 function drawTimeline() {
   const steps = data.steps.slice(view.from, view.to + 1);
   const x = steps.map((_, index) => view.from + index);
-  const labels = steps.map((step) => step.label);
+  const labels = x.map(stepLabel);
   for (const name of Object.keys(SERIES)) {
     const [chart, values, isCount] = [byId(`${name}-chart`), steps.map((step) => step[name]), name !== "modularity"];
     byId(`${name}-figure`).textContent = isCount ? count(values.at(-1)) : values.at(-1).toFixed(3);
     drawSeries(chart, x, values, { labels, isCount, xaxis: stepAxis(chart) });
   }
-  const bars = KINDS.map((kind) => ({
-    type: "bar",
-    name: kind,
-    x,
-    y: steps.map((step) => step.events[kind] ?? 0),
-    marker: { color: theme(kind), line: { width: 0 } },
-    hoverinfo: "text",
-    hovertext: steps.map((step) => `${plain(step.label)}<br><b>${counted(step.events[kind] ?? 0, kind)}</b>`),
-  }));
+}
+
+function drawEventCounts() {
+  const width = Math.ceil((view.to - view.from + 1) / MOST_BARS);
+  const spans = [];
+  for (let first = view.from; first <= view.to; first += width) {
+    const end = Math.min(first + width - 1, view.to);
+    const label = [...new Set([first, end])].map(stepLabel).join(" to ");
+    spans.push({ label, middle: first + (width - 1) / 2, steps: data.steps.slice(first, end + 1) });
+  }
+  const bars = KINDS.map((kind) => {
+    const y = spans.map(({ steps }) => total(steps.map((step) => step.events[kind] ?? 0)));
+    return {
+      type: "bar",
+      name: kind,
+      x: spans.map((span) => span.middle),
+      y,
+      marker: { color: theme(kind), opacity: 0.85, line: { width: 0 } },
+      hoverinfo: "text",
+      hovertext: spans.map((span, index) => `${plain(span.label)}<br><b>${counted(y[index], kind)}</b>`),
+    };
+  });
   byId("event-chart").hidden = !eventCount(data.steps);
   draw("event-chart", bars, {
     barmode: "stack",
-    bargap: steps.length > 200 ? 0 : 0.2,
     showlegend: true,
     legend: { orientation: "h", traceorder: "normal", x: 0, y: 1, yanchor: "bottom" },
     xaxis: stepAxis(byId("event-chart")),
-    yaxis: { rangemode: "nonnegative", dtick: steps.every((step) => eventCount([step]) < 5) ? 1 : undefined },
+    yaxis: { rangemode: "nonnegative", dtick: spans.every(({ steps }) => eventCount(steps) < 5) ? 1 : undefined },
   });
 }
 
@@ -78,7 +77,7 @@ function drawFlows() {
   const { steps, stride } = stepsShown(view.from, view.to, last);
   const sampling = stride > 1 ? `One step in ${stride} is shown: drag across a chart to look closer. ` : "";
   byId("flow-note").textContent = `${sampling}Click a community to follow it.`;
-  const options = { steps, others: byId("others").checked, chosen: view.chosen, nameOf, describe };
+  const options = { steps, others: byId("others").checked, chosen: view.chosen, nameAt, stepLabel };
   drawAlluvial(byId("alluvial"), data, options);
   const community = communities.get(view.chosen);
   const facts = community && [
@@ -86,7 +85,7 @@ function drawFlows() {
     joined(community.leaders.map(nodeName), ", "),
     ".",
   ];
-  const story = element("span", {}, chip(view.chosen), facts ?? null, " ", element("a", { href: "#all" }, "Show all"));
+  const story = element("span", {}, communityChip(view.chosen), facts ?? null, " ", element("a", { href: "#all" }, "Show all"));
   byId("story").replaceChildren(story);
   byId("story").hidden = view.chosen === null;
 }
@@ -111,7 +110,8 @@ function listEvents() {
   const columns = {
     Step: (event) => shorten(stepLabel(event.step), 30),
     Kind: (event) => kindBadge(event.kind),
-    "What happened": (event) => eventSentence(event, chip),
+    "What happened": (event) =>
+      eventSentence(event, (id, before) => communityChip(id, nameAt(id, event.step - (before ? 1 : 0)))),
   };
   showRows(byId("events"), columns, rows);
 }
@@ -143,6 +143,7 @@ function showRange(from, to) {
   byId("later").disabled = view.to === last;
   byId("whole").disabled = view.from === 0 && view.to === last;
   drawTimeline();
+  drawEventCounts();
   drawFlows();
   listEvents();
 }
@@ -159,6 +160,8 @@ function readChoice() {
 }
 
 function buildPage() {
+  data.communities.sort((a, b) => b.size - a.size || b.peak - a.peak);
+  if (data.events.length > 200) byId("order").value = "size";
   const { modularity, nodes, settings } = data.summary;
   const span = last ? `${counted(last + 1, "step")}, from ${stepLabel(0)} to ${stepLabel(last)}` : "One step";
   const end = `${counted(nodes, "node")} in ${counted(data.summary.communities, "community", "communities")}`;
@@ -172,8 +175,8 @@ function buildPage() {
     const chart = element("div", { id: `${name}-chart`, className: "chart" });
     byId("series").append(element("div", { className: "card" }, head, chart));
   }
-  for (const step of data.steps) {
-    for (const id of ["from", "to"]) byId(id).append(element("option", {}, step.label));
+  for (const step of data.steps.keys()) {
+    for (const id of ["from", "to"]) byId(id).append(element("option", {}, stepLabel(step)));
   }
   byId("kind").append(...KINDS.map((kind) => element("option", {}, kind)));
   const smaller = total(data.columns.map((column) => column.find(([id]) => id === OTHERS)[1]));
@@ -207,7 +210,6 @@ function listen() {
   onThemeChange(() => showRange(view.from, view.to));
 }
 
-nameCommunities();
 buildPage();
 readChoice();
 showRange(0, last);
