@@ -1,5 +1,7 @@
 """The `ncgt` command. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
@@ -52,6 +54,9 @@ def _fail(message: str) -> NoReturn:
 
 
 def main() -> None:
+    # Importing Numba and Polars makes many objects that live on. Scanning them is a quarter of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="%(message)s", level=logging.WARNING)
     for package in ("ncgt_stream", "ncgt_connectors"):
         logging.getLogger(package).setLevel(logging.INFO)
