@@ -25,6 +25,7 @@ SAME = {
     "bars": CLEAN.replace(",", "|"),
     "runs of spaces": "".join(f"  {line.replace(',', '   ')} \n" for line in CLEAN.splitlines()),
     "spaces and tabs": "ann\tbo 1.5\nbo cy\t\t2\ncy  ann 1200 # heavy\n",
+    "a very long run of spaces": "ann bo" + " " * 900_000 + "1.5\nbo cy 2\ncy ann 1200\n",
     "space after comma": CLEAN.replace(",", ", "),
     "space before quote": 'source, target, weight\n"ann" , "bo", 1.5\n"bo", "cy", 2\n"cy", "ann", 1200\n',
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),

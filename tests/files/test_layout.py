@@ -109,6 +109,11 @@ def test_a_header_that_does_not_settle_it_asks(content, save, read):
         read(save(content))
 
 
+def test_phone_numbers_are_not_taken_for_times(save, read):
+    with pytest.raises(UserError, match="--columns"):
+        read(save("2125551234,7,2\n2125551235,8,1\n2125551230,7,1\n"))
+
+
 def test_a_year_is_a_time(save, read):
     reading = read(save("source,target,year\na,b,1999\nb,c,2001\n"))
     assert reading.labels == [f"{year}-01-01T00:00:00Z" for year in (1999, 2000, 2001)]

@@ -37,6 +37,11 @@ def test_steps_are_in_natural_order(labels, save, read, tmp_path):
     assert read(save(column)).labels == labels
 
 
+def test_steps_of_words_and_of_two_columns(save, read):
+    assert read(save("from,to,wave\na,b,before\na,c,after\n")).labels == ["before", "after"]
+    assert read(save("from,to,year,month\na,b,2024,1\na,c,2023,12\n")).labels == ["2023-12", "2024-1"]
+
+
 def test_dated_names_give_times_and_unclear_ones_ask(save, read, tmp_path):
     for name in ("01-02-2024.csv", "02-01-2024.csv"):
         save("1,2\n", name)

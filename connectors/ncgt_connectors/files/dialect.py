@@ -9,6 +9,7 @@ from ncgt_connectors.files.headers import find_ends, sounds_like_header
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.table import CELL_ERROR, Table, plural, quoted
 from ncgt_stream.errors import UserError
+from ncgt_stream.limits import MAX_ID_BYTES
 
 SEPARATORS = {"\t": "tab", ";": "semicolon", ",": "comma", "|": "bar", " ": "space"}
 MAX_TITLE_ROWS = 30
@@ -42,7 +43,7 @@ class Dialect:
 def split(line: str, separator: str) -> list[str]:
     """The trimmed cells of one line."""
     if separator == " ":
-        line = re.sub(r"[ \t]+# .*", "", line).replace("\t", " ").strip()
+        line = re.sub(r"[ \t]# .*", "", line).replace("\t", " ").strip()
     try:
         cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
     except csv.Error:
@@ -204,7 +205,9 @@ def _heads_values(first: list[str], valued: list[int], body: list[list[str]]) ->
 
 def _reads_as_edge(first: list[str], body: list[list[str]], text: str) -> bool:
     """Whether a first row of words is like the rows below it."""
-    for cell in filter(None, first):
+    for cell in first[:3]:
+        if not 0 < len(cell) <= MAX_ID_BYTES:
+            continue
         whole = rf"{re.escape(cell)}(?<![^\s,;|\"]{re.escape(cell)})(?=[\s,;|\"])"
         found = re.compile(whole).finditer(text)
         if next(found, None) and next(found, None):

@@ -78,7 +78,10 @@ class EdgeReader:
         self.table.first = self.table.first.clear()
 
     def _column(self, chunk: pl.DataFrame, role: str) -> pl.Series:
-        return chunk[str(self.layout.index(role))]
+        return self._columns(chunk, role)[0]
+
+    def _columns(self, chunk: pl.DataFrame, role: str) -> list[pl.Series]:
+        return [chunk[str(index)] for index, taken in enumerate(self.layout) if taken == role]
 
     def _without_headers(self, chunk: pl.DataFrame) -> pl.DataFrame:
         """Files that were joined end to end repeat their header."""
@@ -114,8 +117,10 @@ class EdgeReader:
         if "time" in layout:
             columns["time"] = self._read_times(chunk)
         if "step" in layout:
-            columns["step"] = steps = as_text(self._column(chunk, "step"))
-            require(steps != "", steps, "the step is empty")
+            parts = [as_text(part) for part in self._columns(chunk, "step")]
+            for part in parts:
+                require(part != "", part, "the step is empty")
+            columns["step"] = parts[0] if len(parts) == 1 else parts[0] + "-" + parts[1]
         return pl.DataFrame(columns)
 
     def _read_ends(self, source: pl.Series, target: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -145,7 +150,7 @@ class EdgeReader:
                 notes.append(f"{quoted(twin)} is spelt with joined and with separate accents, as two nodes")
 
     def _read_times(self, chunk: pl.DataFrame) -> pl.Series:
-        parts = [chunk[str(index)] for index, role in enumerate(self.layout) if role == "time"]
+        parts = self._columns(chunk, "time")
         if len(parts) == 2:
             date, clock = sorted(map(as_text, parts), key=lambda part: part.str.contains(":").any())
             parts = [date + " " + clock]

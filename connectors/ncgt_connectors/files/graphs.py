@@ -167,9 +167,9 @@ _FORMATS: dict[str, tuple[bytes, Callable[[bytes, str, str], Table]]] = {
     "Matrix Market": (rb"(?i)%%?MatrixMarket", _matrix_market),
     "GraphML": (rb"(?s)(?=<).*?<graphml", _graphml),
     "GEXF": (rb"(?s)(?=<).*?<gexf", _gexf),
-    "GML": (rb"(?:(?:#|Creator|Version).*\s+)*+graph\s*\[", _gml),
-    "Pajek": (rb"(?i)(?:%.*\s+)*+\*(?:vertices|network)\s", _pajek),
-    "NetworkX edge list": (rb"(?:#.*\s+)*+[^\s{,]+[ \t]+[^\s{]+[ \t]+\{(?:\}|')", _networkx_edge_list),
+    "GML": (rb"(?:(?:#|Creator|Version).*+\s++)*+graph\s*\[", _gml),
+    "Pajek": (rb"(?i)(?:%.*+\s++)*+\*(?:vertices|network)\s", _pajek),
+    "NetworkX edge list": (rb"(?:#.*+\s++)*+[^\s{,]+[ \t]+[^\s{]+[ \t]+\{(?:\}|')", _networkx_edge_list),
 }
 
 

@@ -37,7 +37,7 @@ _TIME_WORDS = re.compile(r"(?:^|[\W_])(?:timestamp|datetime|date|time)(?:[\W_]|$
 
 def plain(name: str) -> str:
     """The name without case, punctuation or a unit in brackets: "Time (ms)" is "time"."""
-    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name.casefold())
+    return re.sub(r"\(.*?\)|\[.*?\]|[\W_]", "", name[:200].casefold())
 
 
 def find_ends(header: Sequence[str], *, outright: bool = False) -> list[tuple[int, int]]:

@@ -2,8 +2,10 @@
 
 import math
 import os
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from itertools import takewhile
 from typing import Any, Literal
 
 import polars as pl
@@ -12,7 +14,7 @@ from ncgt_connectors.files.census import Census
 from ncgt_connectors.files.edges import EdgeReader, concat
 from ncgt_connectors.files.locate import locate, locate_all
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.ordering import in_order
+from ncgt_connectors.files.ordering import in_order, is_numbered
 from ncgt_connectors.files.origins import InMemory
 from ncgt_connectors.files.pacing import paced
 from ncgt_connectors.files.snapshots import difference, snapshot_of
@@ -77,6 +79,7 @@ class History:
         self._layouts: dict[str, None] = {}
         self._rows = self._self_loops = self._repeats = 0
         self._shape = ""
+        self._closing = threading.Event()
         length = None if every is None else Length.parse(every)
         self._origins = self._find(source)
         self._first = EdgeReader(self._origins[0][2], options)
@@ -96,6 +99,7 @@ class History:
     def batches(self, speed: float | None = None) -> Iterator[EventBatch]:
         """The events, once. The next batches are prepared on another thread meanwhile."""
         prepared = self._cleanup.enter_context(ahead(self._counted()))
+        self._cleanup.callback(self._closing.set)  # So that Ctrl-C need not wait for the end of a large file.
         return prepared if speed is None else paced(prepared, speed)
 
     def notes(self) -> list[str]:
@@ -177,7 +181,7 @@ class History:
         first, last, count, roles = math.inf, -math.inf, 0, None
         grains = [1.0, DAY, 365 * DAY]  # Those that no two times seen so far rule out as the shortest step.
         for _, _, reader in self._readers(["step"]):
-            for chunk in reader.chunks():
+            for chunk in self._cleanup.enter_context(ahead(reader.chunks())):
                 if chunk.columns != (roles := roles or chunk.columns):
                     raise UserError(
                         f"{reader.table.name} has other columns than the earlier parts of the log"
@@ -230,7 +234,7 @@ class History:
     def _all_rows(self, reader: EdgeReader) -> pl.DataFrame:
         if "op" in reader.layout:
             raise UserError(f"{reader.table.name} has an op column, but the files before it are snapshots")
-        return concat(list(reader.chunks()))
+        return concat(list(takewhile(lambda _: not self._closing.is_set(), reader.chunks())))
 
     def _split_by_step(self) -> list[_Rows]:
         (rows,) = [self._all_rows(reader) for _, _, reader in self._readers(["time"])]
@@ -238,6 +242,8 @@ class History:
             raise UserError(f"{self.name} has {count:,} different steps, and the limit is {MAX_STEPS:,}")
         parts = rows.partition_by("step")
         labels = [part["step"][0] for part in parts]
+        if not any(map(is_numbered, labels)):  # Such as "before" and "after": only the file's order tells.
+            return [(label, None, part, None) for label, part in zip(labels, parts, strict=True)]
         return [(labels[i], time, parts[i], None) for i, time in in_order(labels, self._options, self.name)]
 
     def _differences(self, snapshots: Iterator[_Rows]) -> Iterator[EventBatch]:

@@ -18,7 +18,7 @@ SKIP = "_"
 _SAMPLE_ROWS = 20_000
 
 Layout = list[str]
-"""The role of each column. A date and a time of day in two columns are both `time`."""
+"""Each column's role. A date and a time of day are both `time`; a year and a month, both `step`."""
 
 
 class _Column:
@@ -105,7 +105,7 @@ def _stated(table: Table, columns: str) -> Layout:
     for role in roles:
         if role not in (*ROLES, SKIP):
             raise UserError(f"--columns: {quoted(role)} is none of {', '.join(ROLES)} and {SKIP}")
-        if role != SKIP and roles.count(role) > (2 if role == "time" else 1):
+        if role != SKIP and roles.count(role) > (2 if role in ("time", "step") else 1):
             raise UserError(f"--columns names {role} more than once")
     if "source" not in roles or "target" not in roles:
         raise UserError("--columns must name a source and a target")
@@ -145,6 +145,14 @@ def _from_header(table: Table, header: list[str]) -> Layout:
             _ask(table, f"{' and '.join(quoted(header[index]) for index in found)} could each be the {role}")
         for index in found:
             layout[index] = role
+    if ends and not {"time", "step"} & set(layout):
+        dates = [index for index, role in enumerate(layout) if role == SKIP and _Column(table, index).is_date]
+        if len(dates) == 1:
+            layout[dates[0]] = "time"
+    if "time" in layout and "step" in layout:
+        when = layout.index("time")
+        if plain(header[when]) == "year" and layout.count("step") == 1 and not outright["step"]:
+            layout[when] = "step"  # Such as a year and a month.
     if "time" in layout and "step" in layout:
         loser = "time" if outright["step"] else "step"
         layout = [SKIP if role == loser else role for role in layout]
@@ -213,8 +221,8 @@ def _from_values(table: Table) -> Layout:
 
 
 def _undoes_adds(column: _Column, columns: list[_Column]) -> bool:
-    """Whether a third column of 1 and -1 is operations rather than signs: each -1 meets a pair with a 1."""
-    if columns.index(column) != 2 or column.op_words != {"1", "-1"}:
+    """Whether a column of 1 and -1 is operations rather than signs: each -1 meets a pair with a 1."""
+    if columns.index(column) < 2 or column.op_words != {"1", "-1"}:
         return False
     rows = list(zip(columns[0].text, columns[1].text, column.text, strict=True))
     added = {(source, target) for source, target, op in rows if op == "1"}
@@ -244,8 +252,11 @@ def _doubt(roles: dict[str, _Column]) -> str | None:
             return f"column {time.index + 1} is not clearly a time"
         if time.overlap(source) or time.overlap(target):
             return f"column {time.index + 1} could be a time or a node"
-        if time.index < source.index and time.unit == "ns" and not (time.rises and source.overlap(target)):
-            return f"column {time.index + 1} could be nanoseconds or account ids"
+        if time.index < source.index and time.unit is not None and len(time.numbers) > 1:
+            # Phone numbers look like seconds, and 19-digit account ids like nanoseconds.
+            evidence = time.rises + (source.overlap(target) > 0.2) + (not len(target.numbers))
+            if evidence < (2 if time.unit == "ns" else 1):
+                return f"column {time.index + 1} could hold times or node ids"
     return None
 
 

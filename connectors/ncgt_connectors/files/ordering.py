@@ -83,4 +83,4 @@ def _date_parts(labels: list[str]) -> list[str]:
     """The labels without the words before and after the date, such as `calls_` and `-edges`."""
     months = "|".join(_MONTH_NUMBERS)
     date = rf"(?i)(?:\d|(?<![a-z])(?:{months})(?![a-z])).*(?:\d[Zz]?|(?<![a-z])(?:{months})(?![a-z]))"
-    return [match[0] if (match := re.search(date, label)) else label for label in labels]
+    return [match[0] if (match := re.search(date, label[:300])) else label for label in labels]

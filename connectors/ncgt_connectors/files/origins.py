@@ -25,6 +25,7 @@ _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
+_JSON_DOCUMENT = rb'\[\s*[\[\]{"]|\[\d+,|\{[ \t]*[\r\n}]|\{.*"(?:nodes|edges|links)"\s*:\s*\['
 
 
 class _Unpacked(io.RawIOBase):
@@ -88,9 +89,9 @@ class File:
             raise UserError(f"{self.name} is a workbook or an archive. Save the sheet as CSV, or unpack it")
         if kind := graphs.graph_format(start):
             return graphs.graph_table(kind, self.read(), self.name, options.encoding)
-        if re.match(rb'\[\s*[{\]]|\{\s*[\r\n]|\{.*"(?:edges|links)"\s*:\s*\[|\{.*"nodes"\s*:\s*\[', start):
+        if re.match(_JSON_DOCUMENT, start) and not re.match(rb'\{.*\}\s*\n\s*\{"', start):
             return records.document_table(self.read(), self.name)
-        if re.match(rb'(?:(?://|#|`).*\s+)?\{\s*"', start):
+        if re.match(rb'(?:(?://|#|`).*+\s++)?\{\s*"', start):
             return records.lines_table(lambda: self.pieces(options.encoding), self.name)
         return delimited_table(self.pieces(options.encoding), self.name, options, like)
 

@@ -93,7 +93,9 @@ class TimeSorter(_Scratch):
 
 
 def _by_time(frame: pl.DataFrame) -> pl.DataFrame:
-    return frame if frame["time"].is_sorted() else frame.sort("time", maintain_order=True)
+    return (
+        frame if frame["time"].is_sorted() else frame.sort("time", maintain_order=True, multithreaded=False)
+    )
 
 
 class DistinctCounter(_Scratch):

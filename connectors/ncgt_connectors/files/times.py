@@ -22,7 +22,7 @@ _WORDS = (
 _UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _ORDERS = ("day-first", "month-first")
 _COMPACT = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d(?:\.\d+)?)?( ?[AaPp][Mm])?(?:( ?(?:UTC|GMT)?)[-+]\d\d(?::?\d\d)?)?")
+_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?(?:( ?(?:UTC|GMT)?)[-+]\d\d(?::?\d\d)?)?")
 _MAX_SPELLINGS = 50
 _FIRST_UNIX = 1e8
 """Smaller numbers, which would lie before March 1973, are seconds on a clock of the file's own."""
@@ -38,8 +38,12 @@ def pattern_of(text: str, order: str = "day-first") -> str | None:
         return "%Y%m%dT%H%M%S" + text[15:]
     clock = ""
     if match := _CLOCK.search(text):
-        seconds, half, zone = match.groups()
-        clock = ("%I:%M" if half else "%H:%M") + (":%S%.f" if seconds else "")
+        seconds, fraction, half, zone = match.groups()
+        clock = (
+            ("%I:%M" if half else "%H:%M")
+            + (":%S" if seconds else "")
+            + ("%.f" if seconds and fraction else "")
+        )
         clock += (half[:-2] + "%p" if half else "") + ("" if zone is None else zone + "%#z")
         text = text[: match.start()] + "\0" + text[match.end() :]
     words = [word.lower() for word in re.findall(r"[^\W\d]+", text)]
@@ -90,7 +94,7 @@ def format_time(seconds: float, dated: bool, zone: str = "UTC") -> str:
 
 def _strptime(text: pl.Series, pattern: str) -> pl.Series:
     try:
-        return text.str.to_datetime(pattern, time_unit="us", strict=False)
+        return text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
     except pl.exceptions.PolarsError as error:
         raise UserError(f"cannot read times as {pattern!r}: {str(error).splitlines()[0]}") from None
 
@@ -217,11 +221,11 @@ class TimeReader:
             pattern = pattern_of(text[unread[0]], self._format or "day-first")
             if pattern is None:
                 break
-            values = text.gather(unread)
-            if "%Y" in pattern:  # Polars would take 24 for the year 24.
-                values = values.zip_with(values.str.contains(r"\d{4}"), values.clear(len(values)))
+            values = text if len(unread) == len(text) else text.gather(unread)
+            if "%Y" in pattern and not (full := values.str.contains("[0-9]{4}")).all():
+                values = values.zip_with(full, values.clear(len(values)))  # Else 24 would be the year 24.
             found = self._seconds(_strptime(values, pattern), pattern)
-            seconds = seconds.scatter(unread, found)
+            seconds = found if len(found) == len(text) else seconds.scatter(unread, found)
             if found[0] is None:
                 break
         return seconds

@@ -16,6 +16,7 @@ OPS = {
 _FLOAT_SPELLING = r"^-?[0-9]+(?:\.00?|\.0000+|(?:\.[0-9]+)?[eE][-+][0-9]+)$"
 _ROUNDED = r"^[0-9](?:[.,][0-9]{1,10})?[eE]\+(?:1[1-9]|[2-9][0-9])$"
 _FORMATTED = r"^[1-9][0-9]{0,2}(?:[,.\s'][0-9]{3})+$|^[\x{ff10}-\x{ff19}]+$"
+_PADDED = r"^(?:0.|\+|-0)"
 _SPACES = "[ \u00a0\u202f']"
 
 
@@ -31,8 +32,9 @@ def canonical_integers(text: pl.Series) -> pl.Series:
     numbers = text.cast(pl.Int64, strict=False)
     if numbers.null_count() == len(numbers):
         return numbers
-    padded = text.str.contains(r"^(?:0.|\+|-0)")
-    return numbers.set(padded, None) if padded.any() else numbers
+    if not text.filter(text < "1").str.contains(_PADDED).any():
+        return numbers
+    return numbers.set(text.str.contains(_PADDED), None)
 
 
 def read_ids(column: pl.Series, role: str, *, numbers: bool, trim: bool) -> pl.Series:
