@@ -31,7 +31,7 @@ MAX_ROWS = 20_000
 """Communities, and events, in the tables. Past that the smallest are left out, and the page says so."""
 
 _REGROWTH = 1.25
-_NODES_PER_EVENT = 10
+_NODES_PER_EVENT = 100
 """Finding every leader visits every node. It is done at a step if the events since have paid for it."""
 
 _SCRIPTS = (pages.PLOTLY, "common.js", "alluvial.js", "report.js")

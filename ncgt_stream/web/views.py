@@ -19,8 +19,8 @@ MAX_LISTED = 100
 
 LEADERS = 5
 _TIES_PER_BUBBLE = 3
-_LABEL_SECONDS = 0.01
-_LABEL_LIFE = 30.0
+_LABEL_SECONDS = 0.02
+_LABEL_LIFE = 10.0
 
 
 def event_json(event: LifecycleEvent) -> schemas.Event:
@@ -67,7 +67,7 @@ def nodes(engine: "Engine", ids: Sequence[str], *, explain: bool) -> schemas.Nod
 
 def _node(engine: "Engine", node: str, explain: bool) -> schemas.NodeEntry:
     game = engine.explain(node)
-    players = game.players[:MAX_LISTED]
+    players = sorted(game.players, key=lambda player: (-player.offer, -player.weight))[:MAX_LISTED]
     shares = {str(player.community): player.share for player in players if player.share > 0}
     entry: schemas.NodeEntry = {
         "id": str(game.node),
@@ -110,14 +110,20 @@ def matches(engine: "Engine", candidates: Sequence[str]) -> schemas.Matches:
 
 def communities(engine: "Engine", offset: int, limit: int, leaders: int) -> schemas.Communities:
     ids, sizes = engine.community_sizes()
-    page = slice(offset, offset + limit)
+    page = dict(zip(*(column[offset : offset + limit].tolist() for column in (ids, sizes)), strict=True))
+    # One sweep over all the nodes is quicker than gathering a tenth of them community by community.
+    swept = engine.leaders(leaders) if leaders and 10 * sum(page.values()) > engine.node_count else {}
     return {
         "batch": engine.batches,
         "total": len(ids),
         "offset": offset,
         "communities": [
-            {"id": id_, "size": size, "leaders": _members(engine, id_, 0, leaders)}
-            for id_, size in zip(ids[page].tolist(), sizes[page].tolist(), strict=True)
+            {
+                "id": id_,
+                "size": size,
+                "leaders": list(map(str, swept.get(id_, ()))) or _members(engine, id_, 0, leaders),
+            }
+            for id_, size in page.items()
         ],
     }
 
@@ -153,11 +159,12 @@ def _members(engine: "Engine", community: int, offset: int, limit: int) -> list[
 
 
 class Mapper:
-    """Draws up the map. Finding a leader means visiting a whole community, so labels are kept for a while."""
+    """Draws up the map. Finding the leaders means visiting every node, so labels are kept for a while."""
 
     def __init__(self, engine: "Engine") -> None:
         self._engine = engine
-        self._labels: dict[int, tuple[float, str]] = {}
+        self._labels: dict[int, str] = {}
+        self._stale_at = -math.inf
 
     def __call__(self, limit: int) -> schemas.Map:
         ids, sizes = (column[:limit] for column in self._engine.community_sizes())
@@ -177,17 +184,15 @@ class Mapper:
         }
 
     def _relabel(self, ids: list[int]) -> dict[int, str]:
-        engine, now = self._engine, time.monotonic()
-        self._labels = {
-            id_: (found, node)
-            for id_, (found, node) in self._labels.items()
-            if now - found < 10 * _LABEL_LIFE and node in engine and engine.community_of(node) == id_
-        }
-        ages = {id_: now - self._labels[id_][0] if id_ in self._labels else math.inf for id_ in ids}
-        for id_ in sorted(ids, key=lambda id_: -ages[id_]):
-            if ages[id_] < _LABEL_LIFE:
-                break
-            self._labels[id_] = (now, _members(engine, id_, 0, 1)[0])
-            if time.monotonic() - now > _LABEL_SECONDS:
-                break
-        return {id_: node for id_, (_, node) in self._labels.items()}
+        engine, started = self._engine, time.monotonic()
+        if started >= self._stale_at:
+            self._labels = {id_: str(node) for id_, (node,) in engine.leaders(1).items()}
+            self._stale_at = started + max(_LABEL_LIFE, 500 * (time.monotonic() - started))
+        labels, deadline = {}, time.monotonic() + _LABEL_SECONDS
+        for id_ in ids:
+            node = self._labels.get(id_)
+            if node is not None and node in engine and engine.community_of(node) == id_:
+                labels[id_] = node
+            elif time.monotonic() < deadline:
+                labels[id_] = self._labels[id_] = _members(engine, id_, 0, 1)[0]
+        return labels

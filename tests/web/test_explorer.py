@@ -27,7 +27,7 @@ def test_search_a_node_read_why_it_is_there_and_see_a_merge_arrive(serve, page):
     expect(page.locator("#verdict")).to_contain_text(f"#{engine.community_of(node)}")
     players = sorted(engine.explain(node).players, key=lambda player: -player.offer)
     expect(details.locator("tbody tr")).to_have_count(len(players))
-    expect(page.locator("#game .point")).to_have_count(2 * len(players))
+    expect(page.locator("#game .point")).to_have_count(2 * len(engine.shares(node)))
     offer, shapley = map(float, details.locator("tbody td").all_inner_texts()[2:4])
     assert abs(offer / players[0].offer - 1) < 0.01 and abs(shapley / players[0].shapley - 1) < 0.01
 

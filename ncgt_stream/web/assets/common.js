@@ -11,9 +11,11 @@ const counted = (number, one, many = `${one}s`) => `${count(number)} ${number ==
 const percent = (share) => `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
 const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
 
+/** Cuts out the middle, as ids often share their start. */
 function shorten(text, length) {
-  const letters = [...text];
-  return letters.length > length ? `${letters.slice(0, length - 1).join("")}…` : text;
+  const [letters, tail] = [[...text], Math.floor(length / 2)];
+  if (letters.length <= length) return text;
+  return [...letters.slice(0, length - tail - 1), "…", ...letters.slice(-tail)].join("");
 }
 
 /** Plotly reads a few HTML tags in its labels, links among them. */

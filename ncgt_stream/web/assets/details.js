@@ -8,7 +8,9 @@ const PLAYERS_SHOWN = 8;
 const nodeLink = (id) => element("a", { href: `#${new URLSearchParams({ node: id })}` }, nodeName(id));
 const heading = (text) => element("h3", {}, text);
 const paragraph = (...children) => element("p", {}, children);
-const gain = (value) => (value && Math.abs(value) < 0.01 ? value.toExponential(2) : count(value));
+const gain = (value) => (!value ? "0" : value < 0.01 ? value.toExponential(2) : value.toPrecision(3));
+
+const bidders = (node) => node.explanation.players.slice(0, PLAYERS_SHOWN).filter((player) => player.offer > 0);
 
 function panelTitle(...children) {
   const close = element("a", { className: "close", href: "#", ariaLabel: "Close" }, "×");
@@ -33,8 +35,7 @@ function verdict(node, chip) {
   if (winner === null) return ["No community gains by having it, so there is no offer to take."];
   const own = players.find((player) => player.community === winner) ?? players[0];
   const rival = players.find((player) => player !== own && player.offer > 0);
-  const all = total(players.map((player) => player.weight));
-  const ties = ` It holds ${percent(own.weight / all)} of the node's ties.`;
+  const ties = ` It holds ${percent(own.influence)} of the node's ties.`;
   if (!rival) return [chip(winner), " is the only community that gains by having it.", ties];
   const ratio = own.offer / rival.offer;
   const margin = ratio < 1.005 ? " offers as much as " : ` offers ${count(ratio)} times as much as `;
@@ -60,9 +61,9 @@ function nodePanel(node, chip) {
     heading("Why is this node here?"),
     element("p", { id: "verdict" }, verdict(node, chip)),
     node.degree > 0 && [
-      element("div", { id: "game", style: `height: ${46 + 26 * players.length}px` }),
+      bidders(node).length > 0 && element("div", { id: "game", style: `height: ${46 + 26 * bidders(node).length}px` }),
       table(columns, players),
-      hidden > 0 && paragraph(muted(`And ${counted(hidden, "more player")}, with lower offers.`)),
+      hidden > 0 && paragraph(muted(`And ${counted(hidden, "more player")}, with no better offers.`)),
       paragraph(
         muted(
           "An offer is the modularity that a community gains with the node. The Shapley value is its fair part ",
@@ -78,7 +79,7 @@ function nodePanel(node, chip) {
 }
 
 function drawGame(target, node) {
-  const players = node.explanation.players.slice(0, PLAYERS_SHOWN);
+  const players = bidders(node);
   const bars = (name, field, opacity) => ({
     type: "bar",
     orientation: "h",

@@ -57,7 +57,7 @@ class CommunityMap {
   add(id, events) {
     const split = events.findLast((event) => event.kind === "split" && id in event.after);
     const parent = split && this.bubbles.get(Number(Object.keys(split.before)[0]));
-    const [angle, reach] = [id * 2.4, parent ? 6 : 0.45 * this.height];
+    const [angle, reach] = [(id * id * 0.618) % (2 * Math.PI), parent ? 6 : 0.45 * this.height];
     const link = svgElement("a", this.bubbleLayer, { href: `#community=${id}` });
     link.onpointerenter = () => this.highlight((this.hovered = id));
     link.onpointerleave = () => this.highlight((this.hovered = null));
@@ -95,7 +95,7 @@ class CommunityMap {
       const goal = (bubble.goal = Math.max(MIN_RADIUS, scale * Math.sqrt(size)));
       const name = label ?? `#${id}`;
       const fitting = (1.75 * goal * 10) / swatch.measureText(name).width;
-      const fontSize = Math.min(15, Math.max(9.5, fitting));
+      const fontSize = Math.min(15, Math.max(9.5, Math.min(fitting, goal / 2.5)));
       const letters = Math.floor((name.length * fitting) / fontSize + 1e-9);
       const lines = [letters >= Math.min(6, name.length) ? shorten(name, letters) : "", goal > 21 ? count(size) : ""];
       bubble.title.textContent = `#${id}, ${counted(size, "member")}${label === null ? "" : `, led by ${label}`}`;
