@@ -158,7 +158,7 @@ class Metrics:
         self._connected = self._gauge("source_connected", "1 while the source answers, else 0.")
         behind = self._gauge("event_time_lag_seconds", "Wall time less the engine's clock.")
         behind.set_function(lambda: time.time() - self._clock)
-        age = self._gauge("checkpoint_age_seconds", "Time since this process last wrote a checkpoint.")
+        age = self._gauge("checkpoint_age_seconds", "Time since the checkpoint was last up to date.")
         age.set_function(lambda: time.monotonic() - self._checkpointed_at)
         self._checkpoint_duration = self._gauge("checkpoint_duration_seconds", "Of the last checkpoint.")
         self._checkpoint_size = self._gauge("checkpoint_size_bytes", "Of the last checkpoint.")

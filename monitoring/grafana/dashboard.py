@@ -82,7 +82,12 @@ ROWS: dict[str, list[stat.Panel | timeseries.Panel]] = {
         chart("Tree depth", "short", {"depth": "ncgt_tree_depth"}, "The deepest level."),
     ],
     "Service": [
-        chart("Consumer lag", "short", {"messages": "ncgt_consumer_lag_messages"}, "Kafka sources only."),
+        chart(
+            "Consumer lag",
+            "short",
+            {"messages": "ncgt_consumer_lag_messages"},
+            "Known for Kafka; a WebSocket or a file does not tell.",
+        ),
         chart(
             "Event-time lag",
             "s",
@@ -103,7 +108,7 @@ ROWS: dict[str, list[stat.Panel | timeseries.Panel]] = {
             "Checkpoints",
             "s",
             {"age": "ncgt_checkpoint_age_seconds", "time to write": "ncgt_checkpoint_duration_seconds"},
-            "Empty until this process has written one.",
+            "Empty without a state folder.",
         ),
         chart(
             "Memory",

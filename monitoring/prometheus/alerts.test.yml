@@ -86,20 +86,18 @@ tests:
             exp_annotations:
               summary: A checkpoint could not be written. Check the disk of the state folder.
 
-  - name: unsaved work, not an idle service or one that has just woken
+  - name: an hour without a checkpoint, not a few minutes
     interval: 1m
     input_series:
       - {series: 'ncgt_checkpoint_age_seconds{job="ncgt", instance="bad"}', values: 0+60x80}
-      - {series: 'ncgt_batch_events_count{job="ncgt", instance="bad"}', values: 0+10x80}
-      - {series: 'ncgt_checkpoint_age_seconds{job="ncgt", instance="woken"}', values: 0+60x80}
-      - {series: 'ncgt_batch_events_count{job="ncgt", instance="woken"}', values: 5x65 6+1x15}
+      - {series: 'ncgt_checkpoint_age_seconds{job="ncgt", instance="good"}', values: 0+60x40 0+60x40}
     alert_rule_test:
       - alertname: NcgtCheckpointStale
         eval_time: 75m
         exp_alerts:
           - exp_labels: {job: ncgt, instance: bad, severity: warning}
             exp_annotations:
-              summary: Events were applied, and no checkpoint has been written for an hour.
+              summary: No checkpoint has been written for an hour.
 
   - name: a feed that is all bad, not a stray message
     interval: 1m

@@ -22,7 +22,9 @@ groups:
           summary: The source does not answer, so the communities are going stale.
 
       - alert: NcgtStalled
-        expr: ncgt_consumer_lag_messages > 0 and rate(ncgt_batch_events_count[5m]) == 0 and delta(ncgt_consumer_lag_messages[5m]) >= 0
+        expr: >
+          ncgt_consumer_lag_messages > 0 and rate(ncgt_batch_events_count[5m]) == 0
+          and delta(ncgt_consumer_lag_messages[5m]) >= 0
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -41,13 +43,12 @@ groups:
         annotations:
           summary: A checkpoint could not be written. Check the disk of the state folder.
 
-      # An idle service has nothing to save, so age alone is no fault.
       - alert: NcgtCheckpointStale
-        expr: ncgt_checkpoint_age_seconds > 3600 and increase(ncgt_batch_events_count[30m] offset 20m) > 0
+        expr: ncgt_checkpoint_age_seconds > 3600
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Events were applied, and no checkpoint has been written for an hour.
+          summary: No checkpoint has been written for an hour.
 
       - alert: NcgtBadMessages
         expr: >
