@@ -16,8 +16,25 @@ from benchmarks.harness import Run, timed
 from ncgt_stream.errors import UserError
 
 SUITES = {
+    "churn": "protocols:churn",
+    "growth": "protocols:growth",
+    "turnover": "protocols:turnover",
+    "cold-start": "protocols:cold_start",
+    "snapshots": "snapshots:suite",
+    "single-calls": "variants:single_calls",
+    "batch-sizes": "variants:batch_sizes",
+    "stream-kinds": "variants:stream_kinds",
+    "bad-cases": "bad_cases:suite",
+    "scale": "scale:scale",
+    "memory": "scale:peak_memory",
+    "startup": "startup:suite",
+    "paper": "paper:large_graphs",
+    "sweeps": "paper:sweeps",
+    "resolution": "paper:resolution",
+    "ablation": "ablation:suite",
     "replay": "replay:suite",
     "kafka": "kafka:suite",
+    "feeds": "feeds:suite",
     "crash": "crash:suite",
     "queries": "queries:suite",
     "lifecycle": "lifecycle:suite",
@@ -44,7 +61,7 @@ def main(
     ] = None,
     peer: Annotated[list[str] | None, typer.Option(help="An external peer.", metavar="NAME=PROGRAM")] = None,
     time_limit: Annotated[
-        float | None, typer.Option(help="Seconds for a slow baseline on one graph. Default: 20, quick 2.")
+        float | None, typer.Option(help="Seconds for a slow baseline on one graph. Default: 60, quick 2.")
     ] = None,
 ) -> None:
     """Run the engine and its peers side by side, and write tables and plots."""
@@ -52,7 +69,7 @@ def main(
         if name not in SUITES:
             raise typer.BadParameter(f"there is no suite {name!r}; choose from {', '.join(SUITES)}")
     peers = dict(map(named_program, peer or ()))
-    run = Run(out, quick, data, graph or (), history or (), peers, time_limit or (2 if quick else 20))
+    run = Run(out, quick, data, graph or (), history or (), peers, time_limit or (2 if quick else 60))
     logging.basicConfig(format="%(message)s")
     with run.table("machine", "Machine and versions") as table:
         libraries = {name: version(name) for name in ("numpy", "numba", "igraph")}

@@ -91,7 +91,7 @@ def lfr(nodes: int, *, mu: float = 0.4, degree: int = 40) -> tuple[Ints, Ints]:
     generator.setMu(mu)
     graph = generator.generate()
     nk.setNumberOfThreads(threads)
-    edges = np.fromiter(graph.iterEdges(), np.dtype((np.int64, 2)), graph.numberOfEdges())
+    edges: NDArray[Any] = np.fromiter(graph.iterEdges(), np.dtype((np.int64, 2)), graph.numberOfEdges())
     return edges, np.array(generator.getPartition().getVector())
 
 

@@ -39,8 +39,9 @@ class Run:
     def size(self, quick: T, full: T) -> T:
         return quick if self.quick else full
 
-    def table(self, name: str, title: str, *plots: Plot) -> Table:
-        return Table(self.out / name, title, plots)
+    def table(self, name: str, title: str, *plots: Plot, quiet: bool = False) -> Table:
+        """A quiet table is written and not printed."""
+        return Table(self.out / name, title, plots, quiet)
 
     def find(self, name: str) -> Path | None:
         """The data set of that file or folder name, at any depth of the data folder."""
@@ -67,7 +68,8 @@ def memory(kind: str = "VmRSS") -> int:
 
 def isolated(prepare: Callable[..., Callable[[], T]], *args: Any, limit: float | None = None) -> T:
     """Run `prepare(*args)()` in a fresh process. Raises TimeoutError if the second call outlasts `limit`."""
-    context = multiprocessing.get_context("spawn")
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["benchmarks.static"])
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_serve, args=(sender, prepare, args))
     process.start()

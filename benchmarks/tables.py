@@ -28,15 +28,18 @@ class Plot:
 class Table:
     """Use it in a `with` block, at whose end it is printed and its plots are drawn."""
 
-    def __init__(self, stem: Path, title: str, plots: Sequence[Plot] = ()) -> None:
+    def __init__(self, stem: Path, title: str, plots: Sequence[Plot] = (), quiet: bool = False) -> None:
         self.rows: list[Row] = []
-        self._stem, self._title, self._plots = stem, title, plots
+        self._stem, self._title, self._plots, self._quiet = stem, title, plots, quiet
         stem.parent.mkdir(parents=True, exist_ok=True)
 
     def add(self, **row: Any) -> None:
         """Add a row. A key is a column, and its underscores are shown as spaces."""
         self.rows.append(row)
-        print(self._stem.name, *(f"{key}={cell(value)}" for key, value in row.items()), sep="  ", flush=True)
+        if not self._quiet:
+            print(
+                self._stem.name, *(f"{key}={cell(value)}" for key, value in row.items()), sep="  ", flush=True
+            )
         with self._stem.with_suffix(".csv").open("w", newline="", encoding="utf-8") as file:
             writer = csv.DictWriter(file, self._columns())
             writer.writeheader()
@@ -53,7 +56,7 @@ class Table:
         return self
 
     def __exit__(self, *error: object) -> None:
-        if self.rows:
+        if self.rows and not self._quiet:
             print("\n" + self.markdown(), flush=True)
         for plot in self._plots:
             if rows := [row for row in self.rows if isinstance(row.get(plot.y), Real)]:
@@ -92,7 +95,7 @@ def draw(plot: Plot, rows: Sequence[Row], title: str, path: Path) -> None:
     down = math.ceil(len(panels) / across)
     figure = Figure(figsize=(4 + 4 * across, 1 + 3.5 * down), layout="constrained")
     figure.suptitle(title, wrap=True)
-    legend = {}
+    legend: dict[Any, Any] = {}
     for index, (name, part) in enumerate(panels.items()):
         axes = figure.add_subplot(down, across, index + 1)
         axes.set(title=cell(name), xlabel=plot.x.replace("_", " "), ylabel=plot.y.replace("_", " "))
