@@ -1,0 +1,90 @@
+import json
+import math
+import re
+import runpy
+import subprocess
+import time
+from contextlib import contextmanager
+from urllib.parse import urlencode
+
+import pytest
+import yaml
+
+from tests.ops.support import NCGT, ROOT, get, program, running, service, until
+from tools.broker import free_port
+
+PROMETHEUS = ROOT / "monitoring" / "prometheus"
+ALERTS = (PROMETHEUS / "alerts.yml").read_text()
+DASHBOARD = ROOT / "monitoring" / "grafana" / "dashboards" / "ncgt.json"
+COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
+
+
+@pytest.mark.parametrize("arguments", ["check config prometheus.yml", "test rules alerts.test.yml"])
+def test_promtool(arguments):
+    result = subprocess.run([program("promtool"), *arguments.split()], cwd=PROMETHEUS, capture_output=True)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_every_alert_has_a_test():
+    tested = re.findall(r"alertname: (\w+)", (PROMETHEUS / "alerts.test.yml").read_text())
+    assert re.findall(r"alert: (\w+)", ALERTS) == tested
+
+
+def test_the_dashboard_is_what_its_script_builds():
+    assert runpy.run_path(DASHBOARD.parents[1] / "dashboard.py")["build"]() == DASHBOARD.read_text()
+
+
+def test_compose_publishes_on_loopback_only_and_mounts_what_exists():
+    ports = [port for part in COMPOSE.values() for port in part.get("ports", ())]
+    assert [port.startswith("127.0.0.1:") for port in ports] == [True] * 4
+    mounts = [volume.split(":")[0] for part in COMPOSE.values() for volume in part.get("volumes", ())]
+    assert [(ROOT / mount).is_dir() for mount in mounts if mount.startswith(".")] == [True] * 3
+
+
+@contextmanager
+def prometheus(folder, instance):
+    """Prometheus with the project's configuration, hurried. Gives a function that answers queries."""
+    config = (PROMETHEUS / "prometheus.yml").read_text().replace("engine:9108", instance)
+    config = config.replace("alerts.yml", str(PROMETHEUS / "alerts.yml"))
+    (folder / "prometheus.yml").write_text(config.replace("scrape_interval: 5s", "scrape_interval: 500ms"))
+    address = f"127.0.0.1:{free_port()}"
+
+    def values(query):
+        query = query.replace("$instance", instance).replace("$__rate_interval", "20s")
+        answer = json.loads(get(f"http://{address}/api/v1/query?{urlencode({'query': query})}"))
+        return [float(series["value"][1]) for series in answer["data"]["result"]]
+
+    options = [
+        "--config.file=prometheus.yml",
+        "--storage.tsdb.path=series",
+        f"--web.listen-address={address}",
+    ]
+    with running([program("prometheus"), *options], folder / "prometheus.log", cwd=folder):
+        yield values
+
+
+def test_the_stack_gives_data_to_every_dashboard_query_and_alert(tmp_path, broker, monkeypatch):
+    """The commands of the compose file, with Kafka, the service and Prometheus on loopback."""
+
+    def command(name):
+        return [word.replace("kafka:19092", broker.address) for word in COMPOSE[name]["command"]]
+
+    for name, value in COMPOSE["engine"]["environment"].items():
+        monkeypatch.setenv(name, value.replace("/data", str(tmp_path)))
+    panels = json.loads(DASHBOARD.read_text())["panels"]
+    empty = [target["expr"] for panel in panels for target in panel.get("targets", ())]
+    empty += re.findall(r"\b(?:ncgt|process)_\w+", ALERTS)
+    assert len(empty) > 40
+    with (
+        running([*NCGT, *command("producer")], tmp_path / "producer.log"),
+        service(tmp_path, *command("engine")[1:]) as engine,
+        prometheus(tmp_path, engine.url.removeprefix("http://")) as values,
+    ):
+        until(lambda: any(values("increase(ncgt_events_total[20s])")))
+        deadline = time.monotonic() + 20
+        while empty and time.monotonic() < deadline:
+            empty = [query for query in empty if not any(map(math.isfinite, values(query)))]
+        assert empty == []
+        assert values("ncgt_modularity")[0] > 0.3
+        assert values("ncgt_source_connected") == [1]
+    assert (tmp_path / "token").read_text().strip()

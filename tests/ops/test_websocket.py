@@ -1,0 +1,116 @@
+import json
+from contextlib import closing
+
+import pytest
+from ncgt_connectors.feeds.websocket import JetstreamSocket
+
+from ncgt_stream import UserError
+from ncgt_stream.live.protocols import SourceSettings
+from tests.ops.bluesky import FOLLOW, LIKE, Happening, Server, did, life, truth
+from tests.ops.support import dead_letters, get, saved_graph, service, stop, until
+
+
+def source(url, **settings):
+    return closing(JetstreamSocket(SourceSettings(url, format="jetstream", **settings)))
+
+
+def read(socket, count):
+    payloads = []
+
+    def more():
+        for records in socket.poll(0.05, count - len(payloads)):
+            payloads.extend(map(json.loads, records.payloads))
+        return len(payloads) == count
+
+    until(more, 20)
+    return [frame.get("payload", frame)["did"] for frame in payloads]
+
+
+def follows(count, seconds_apart):
+    return [Happening(n * seconds_apart, str(n), "create", "1", "bo") for n in range(count)]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_graph_is_exact_despite_drops_redeliveries_and_restarts(tmp_path, version):
+    story = life(2400, seed=version)
+    story.insert(10, Happening(10, "ann", "create", "kept-in-the-checkpoint", "bo"))
+    story.insert(2000, Happening(2000, "ann", "delete", "kept-in-the-checkpoint"))
+    with Server([], flaky=True) as server:
+        arguments = server.url(version), "--format", "jetstream", "--format-option", "ties=follows,likes"
+        for start, end in ((0, 800), (800, 1600), (1600, 2402)):
+            mark = Happening(end - 2, f"mark{end}", "create", "1", "bo")
+            server.story += [*story[start:end], mark]
+            with service(tmp_path, *arguments) as process:
+                until(lambda mark=mark: get(f"{process.url}/api/nodes/{did(mark.who)}"))
+                if end == 1600:
+                    continue  # Killed, with nothing saved since it started.
+                stop(process)
+            graph = saved_graph(tmp_path)
+            assert graph == truth(server.story, (FOLLOW, LIKE))
+            assert (frozenset((did("ann"), did("bo"))) in graph) == (end == 800)
+    assert len(server.queries) > 12
+    assert all("cursor" in query for query in server.queries[1:])
+    assert dead_letters(tmp_path) == []
+
+
+def test_it_asks_only_for_what_the_format_uses_and_keeps_the_users_query():
+    story = follows(5, 1)
+    with Server(story) as server, source(f"{server.address}?cursor={story[3].time_us}") as socket:
+        assert read(socket, 2) == [did(3), did(4)]
+    assert server.queries == [{"cursor": [str(story[3].time_us)], "wantedCollections": [FOLLOW]}]
+
+
+def test_a_time_cursor_is_set_back_for_events_that_come_out_of_order():
+    story = [Happening(time, str(time), "create", "1", "bo") for time in (100, 98, 101)]
+    with Server(story[:1]) as server, source(server.url(1)) as socket:
+        read(socket, 1)
+    with Server(story[1:]) as server, source(server.url(1), position=socket.position()) as socket:
+        assert read(socket, 2) == [did(98), did(101)]
+
+
+def test_another_server_is_asked_by_time_and_not_by_the_first_ones_numbers():
+    story = follows(10, 30)
+    with Server(story) as first, Server(story[3:]) as second:
+        with source(first.url(2)) as socket:
+            read(socket, 5)
+        with source(second.url(2), position=socket.position()) as socket:
+            assert read(socket, 2) == [did(4), did(5)]
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_cursor_that_the_server_no_longer_holds_stops_it_unless_the_user_agrees(version):
+    with Server(follows(10, 3600)) as server:
+        with source(server.url(version)) as socket:
+            read(socket, 2)
+        server.floor, position = 7, socket.position()
+        with source(server.url(version), position=position) as socket, pytest.raises(UserError) as error:
+            read(socket, 1)
+        assert "360 minutes" in str(error.value)
+        assert "--accept-lost-messages" in str(error.value)
+        for agreement in ({"accept_lost_messages": True}, {"window": 60}):
+            with source(server.url(version), position=position, **agreement) as socket:
+                assert read(socket, 1) == [did(7)]
+
+
+def test_a_restart_waits_for_a_server_that_is_busy():
+    with Server(follows(3, 30)) as server:
+        with source(server.url(2)) as socket:
+            read(socket, 2)
+        server.refusals = 3
+        with source(server.url(2), position=socket.position()) as socket:
+            assert socket.poll(0, 1) == []
+            assert not socket.connected()
+            assert read(socket, 2) == [did(1), did(2)]
+
+
+def test_a_first_start_at_a_wrong_address_says_so_without_its_secrets():
+    with Server([]) as server:
+        url = f"{server.address}/wrong?key=secret".replace("//", "//me:secret@")
+        with source(url) as socket, pytest.raises(UserError, match="404") as error:
+            socket.poll(0, 1)
+    assert "secret" not in str(error.value)
+
+
+def test_other_formats_are_refused():
+    with Server([]) as server, pytest.raises(UserError, match="--format jetstream"):
+        JetstreamSocket(SourceSettings(server.address))
