@@ -8,8 +8,9 @@ operation gives the feed's words for it (`remove=unfollow,block`).
 
 import math
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any, Final
+from typing import Annotated, Any, Final
 
 import msgspec
 import numpy as np
@@ -29,6 +30,7 @@ OPS: Final = {"add": ADD, "remove": REMOVE, "add_node": ADD_NODE, "remove_node":
 _UNIT_FLOORS: Final = np.array([1e11, 1e14, 1e17])
 """From these on, a Unix time is in milliseconds, microseconds and nanoseconds: each is the year 1973."""
 _MAX_LEAD: Final = 10
+_Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class JsonFormat(Format):
@@ -88,13 +90,13 @@ class JsonFormat(Format):
     ) -> tuple[NDArray[np.float64], dict[int, str]]:
         """Seconds, or NaN where an event has no time; and the cause for each row whose time is bad."""
         faults: dict[int, str] = {}
-        numbers = _numbers(values, faults)
+        numbers, dates = _read_times(values, faults)
         units = np.searchsorted(_UNIT_FLOORS, numbers, side="right")
         scaled = (units > 0) & ~np.isnan(numbers)
-        times = numbers / 1000.0**units
+        times = np.where(np.isnan(numbers), dates, numbers / 1000.0**units)
         # In a stream of seconds, 10^12 is an absurd time and not a day of 2001 in milliseconds, unless the
         # message's own timestamp bears it out.
-        votes = (units == 0).astype(np.int64) - scaled
+        votes = (~np.isnan(times)).astype(np.int64) - 2 * scaled
         doubtful = scaled & (self._lead + votes.cumsum() >= 0) & (np.abs(times - stamps) > DAY)
         self._lead = min(max(self._lead + int(votes.sum()), -_MAX_LEAD), _MAX_LEAD)
         return np.where(doubtful, numbers, times), faults
@@ -122,24 +124,30 @@ def _flatten(values: list[Any], rejected: dict[int, str]) -> tuple[list[Any], ND
     return events, np.repeat(np.arange(len(values)), counts)
 
 
-def _numbers(values: list[Any], faults: dict[int, str]) -> NDArray[np.float64]:
-    if str not in set(map(type, values)):
-        return pl.Series(values, dtype=pl.Float64).to_numpy()
-    numbers = []
+def _read_times(values: list[Any], faults: dict[int, str]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """The Unix times, in any unit, and the seconds of the ISO times. Each is NaN in the other's rows."""
+    kinds, absent = set(map(type, values)), np.full(len(values), np.nan)
+    if str not in kinds:
+        return pl.Series(values, dtype=pl.Float64).to_numpy(), absent
+    if kinds == {str}:
+        with suppress(msgspec.ValidationError):  # Not all are RFC 3339 with a zone, the usual spelling.
+            moments = msgspec.convert(values, list[_Moment])
+            return absent, np.array(list(map(datetime.timestamp, moments)))
+    numbers, dates = absent, absent.copy()
     for row, value in enumerate(values):
         try:
-            numbers.append(_read_time(value) if isinstance(value, str) else value)
+            if isinstance(value, str) and ("-" in value or "T" in value):
+                moment = datetime.fromisoformat(value)
+                dates[row] = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+            elif value is not None:
+                numbers[row] = _number(value)
         except (ValueError, OverflowError):
             faults[row] = f"the time {value[:40]!r} is neither ISO 8601 nor a Unix time"
-            numbers.append(None)
-    return np.array(numbers, np.float64)
+    return numbers, dates
 
 
-def _read_time(text: str) -> float:
-    """A time without a zone is in UTC, wherever the service runs."""
-    if "-" not in text and "T" not in text:
-        if len(text) == 8 or not math.isfinite(number := float(text)):  # 20260501 could be either.
-            raise ValueError
-        return number
-    moment = datetime.fromisoformat(text)
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
+def _number(value: str | float) -> float:
+    number = float(value)
+    if isinstance(value, str) and (len(value) == 8 or not math.isfinite(number)):  # 20260501 could be a date.
+        raise ValueError
+    return number

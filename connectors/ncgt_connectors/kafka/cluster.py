@@ -40,15 +40,22 @@ class _Complaints(logging.Handler):
     last = "no answer"
 
     def emit(self, record: logging.LogRecord) -> None:
-        if record.msg == "Connection failed: %s" and isinstance(record.args, tuple):
-            cause = str(record.args[0])
-            if "timed out" not in cause.lower() or self.last == _Complaints.last:
+        if str(record.msg).startswith("Bootstrap connection to") and isinstance(record.args, tuple):
+            cause = str(record.args[1])
+            telling = "timed out" not in cause.lower() or self.last == _Complaints.last
+            if telling and not _is_refusal(self.last):
                 self.last = cause
 
 
-# Without a handler of the application's own on this logger, each failed attempt would reach the terminal.
-if not logging.getLogger("kafka").level:
-    logging.getLogger("kafka").propagate = False
+def _is_refusal(cause: str) -> bool:
+    return any(refusal in cause for refusal in _REFUSALS)
+
+
+_client_log = logging.getLogger("kafka")
+if not _client_log.level:
+    # Unless the application asks for this log, it stays off the terminal: the source reports an outage once.
+    _client_log.setLevel(logging.WARNING)
+    _client_log.propagate = False
 
 
 def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any) -> Any:
@@ -56,7 +63,9 @@ def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any)
     options |= settings.security.for_kafka_python()
     deadline = time.monotonic() + settings.wait
     complaints = _Complaints()
-    logging.getLogger("kafka").addHandler(complaints)
+    if "sasl_plain_password" in options and _client_log.isEnabledFor(logging.DEBUG):
+        _client_log.setLevel(logging.INFO)  # At the debug level, kafka-python writes the password out.
+    _client_log.addHandler(complaints)
     try:
         while True:
             try:
@@ -69,13 +78,15 @@ def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any)
                 )
             except errors.KafkaError as error:
                 cause = complaints.last if is_passing(error) else str(error)
-            if any(refusal in cause for refusal in _REFUSALS) or time.monotonic() >= deadline:
+            if _is_refusal(cause) or time.monotonic() >= deadline:
+                if "disconnected" in cause:  # The client may miss a refusal that comes with the hang-up.
+                    cause = "the broker hung up; check security.protocol, and any certificate or password"
                 raise ClusterError(
                     f"cannot connect to Kafka at {settings.where} over {settings.security.protocol}: {cause}"
                 )
             time.sleep(0.1)
     finally:
-        logging.getLogger("kafka").removeHandler(complaints)
+        _client_log.removeHandler(complaints)
 
 
 def is_passing(error: Exception) -> bool:

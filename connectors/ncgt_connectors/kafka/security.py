@@ -27,13 +27,6 @@ _PROTOCOLS: Final = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
 _MECHANISMS: Final = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
 
 
-class _Secret(str):
-    """kafka-python logs the `repr` of its configuration at the debug level."""
-
-    def __repr__(self) -> str:
-        return "'***'"
-
-
 @dataclass(frozen=True, slots=True)
 class Security:
     properties: dict[str, str] = field(repr=False)
@@ -50,7 +43,7 @@ class Security:
         if self.protocol.startswith("SASL"):
             settings["sasl_mechanism"] = self.properties["sasl.mechanism"]
             settings["sasl_plain_username"] = self.properties["sasl.username"]
-            settings["sasl_plain_password"] = _Secret(self.properties["sasl.password"])
+            settings["sasl_plain_password"] = self.properties["sasl.password"]
         return settings
 
     def _ssl_context(self) -> ssl.SSLContext:
