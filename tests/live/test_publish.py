@@ -1,0 +1,59 @@
+import json
+import shutil
+
+import pytest
+from confluent_kafka.admin import ConfigResource
+
+from benchmarks.crash import returning_ids
+from benchmarks.live import membership_of, until
+from ncgt_stream.errors import UserError
+from tests.live.support import cliques
+
+
+def test_moves_tombstones_and_numbered_events_are_published_live(topics, name, client, serve):
+    url = topics.url(topics.create(name, 2))
+    service = serve(url, client=client, publish=url)
+    topics.write(name, cliques(3, size=12))
+    service.until(lambda: service.engine.edge_count == 3 * 66)
+    topics.write(name, [(None, b'{"op": "remove_node", "node": "n0-0"}')])
+    service.until(lambda: service.engine.node_count == 35)
+    until(lambda: topics.membership(name) == membership_of(service.engine), "the topic to follow", 30)
+    service.stop()
+    assert (b"n0-0", None) in topics.read(f"{name}.membership")
+    events = [(int(key), json.loads(value)) for key, value in topics.read(f"{name}.events")]
+    assert (
+        [number for number, _ in events] == [event["number"] for _, event in events] == [*range(len(events))]
+    )
+    assert {event["community"] for _, event in events} >= set(service.engine.membership().values())
+    (config,) = topics.admin.describe_configs([ConfigResource("topic", f"{name}.membership")]).values()
+    assert config.result()["cleanup.policy"].value == "compact"
+
+
+def test_a_start_makes_up_what_the_topic_lacks_and_sends_no_more(topics, name, client, serve):
+    url = topics.url(topics.create(name))
+    topics.write(name, cliques(2))
+    serve(url, publish=url, drain=True).finish()
+    topics.write(name, [*cliques(1, start=2), (None, b'{"op": "remove_node", "node": "n0-0"}')])
+    serve(url, drain=True).finish()
+    before = len(topics.read(f"{name}.membership"))
+    service = serve(url, client=client, publish=url, drain=True).finish()
+    assert topics.membership(name) == membership_of(service.engine)
+    assert len(topics.read(f"{name}.membership")) == before + 6
+
+
+def test_topics_that_would_mislead_their_readers_are_refused(topics, name, serve, tmp_path):
+    url = topics.url(topics.create(name))
+    topics.write(name, cliques(2))
+    with pytest.raises(UserError, match="--publish needs state"):
+        serve(url, publish=url, state=None)
+    topics.create(f"{name}-b.membership")
+    with pytest.raises(UserError, match=r"cleanup\.policy"):
+        serve(url, publish=f"{url}-b")
+    serve(url, publish=url, drain=True).finish()
+    shutil.rmtree(tmp_path / "state")
+    with pytest.raises(UserError, match="did not come from the state"):
+        serve(url, publish=url)
+
+
+def test_the_crash_tests_check_sees_an_id_that_returns():
+    assert returning_ids([(b"a", b"1"), (b"b", b"1"), (b"a", b"2"), (b"b", None), (b"c", b"1")]) == {b"1"}
