@@ -24,13 +24,10 @@ from ncgt_stream.batch import ADD, REMOVE, EventBatch, Node
 from ncgt_stream.errors import UserError
 from ncgt_stream.update import Kind
 
-_COLOURS = (
-    "amber azure bronze coral crimson ebony golden hazel indigo ivory jade lilac maroon navy ochre olive "
-    "pearl plum rusty sable scarlet silver teal"
-)
+_COLOURS = "aqua ash blue coral gold grey ivory jade lilac lime mint navy olive plum red rust sage teal"
 _ANIMALS = (
-    "badger bison crane dingo egret ferret finch gecko heron ibis jackal koala lemur lynx marten newt okapi "
-    "orca otter panda puffin quail raven robin stoat tapir viper walrus wren"
+    "ant ape bat bear bee cod crab crow deer dove eel elk emu finch fox frog gnu goat hare hawk ibis kiwi koi "
+    "lark lion lynx mole moth newt orca otter owl pike puma ram seal swan toad wasp wolf wren yak"
 )
 _STORY: tuple[Kind, ...] = ("merge", "split", "birth", "growth", "split", "merge", "death", "shrinkage")
 _TICK = 0.2
@@ -292,7 +289,7 @@ def demo_batches(
     seed: int = 0, speed: float = 1.0, stop: threading.Event | None = None
 ) -> Iterator[EventBatch]:
     """The network in real time, until `stop` is set: the whole graph, then a change every four seconds."""
-    network = EvolvingNetwork(seed, groups=22)
+    network = EvolvingNetwork(seed, groups=18)
     stop = stop or threading.Event()
     steps = (network.step([kind], gradual=True)[0] for kind in itertools.cycle(_STORY))
     ticks = (piece for step in steps for piece in pieces(step, _TICKS_PER_STEP))

@@ -114,8 +114,8 @@ function draw(target, traces, { xaxis = {}, yaxis = {}, ...layout } = {}) {
   return Plotly.react(target, traces, { ...look, ...layout }, config);
 }
 
-/** One quantity over time. A count is filled down to zero. */
-function drawSeries(target, x, y, { isCount, labels, xaxis, ...layout }) {
+/** One quantity over time. A count is filled down to zero, and cut off at `ceiling` if that is given. */
+function drawSeries(target, x, y, { isCount, labels, xaxis, ceiling }) {
   const value = isCount ? count : (number) => number.toFixed(4);
   const trace = {
     x,
@@ -127,8 +127,8 @@ function drawSeries(target, x, y, { isCount, labels, xaxis, ...layout }) {
     hoverinfo: "text",
     hovertext: y.map((number, index) => `${plain(labels[index])}<br><b>${value(number ?? 0)}</b>`),
   };
-  const yaxis = isCount ? { rangemode: "tozero", exponentformat: "SI", minexponent: 3 } : {};
-  return draw(target, [trace], { hovermode: "x", xaxis: { ...xaxis, showspikes: false }, yaxis, ...layout });
+  const yaxis = isCount ? { rangemode: "tozero", exponentformat: "SI", minexponent: 3, range: ceiling && [0, ceiling] } : {};
+  return draw(target, [trace], { hovermode: "x", xaxis: { ...xaxis, showspikes: false }, yaxis });
 }
 
 const onThemeChange = (redraw) => matchMedia("(prefers-color-scheme: dark)").addEventListener("change", redraw);

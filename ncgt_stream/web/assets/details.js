@@ -17,6 +17,19 @@ function panelTitle(...children) {
   return element("div", { className: "bar" }, element("h2", {}, children), close);
 }
 
+/** Tells a community's run of growth, or of shrinkage, as one event. */
+function condensed(events) {
+  const [kept, latest] = [new Set(), new Map()];
+  for (const event of events) {
+    const earlier = latest.get(event.community);
+    const goesOn = earlier?.kind === event.kind && ["growth", "shrinkage"].includes(event.kind);
+    const told = goesOn && kept.delete(earlier) ? { ...event, before: earlier.before } : event;
+    for (const id of Object.keys({ ...event.before, ...event.after })) latest.set(Number(id), told);
+    kept.add(told);
+  }
+  return [...kept];
+}
+
 function eventItem(event, chip) {
   const date = new Date(1000 * (event.time ?? NaN));
   const today = date.toDateString() === new Date().toDateString();
@@ -100,7 +113,7 @@ function drawGame(target, node) {
 }
 
 function lineage(events, chip) {
-  const items = events.toReversed().map((event) => eventItem(event, chip));
+  const items = condensed(events).reverse().map((event) => eventItem(event, chip));
   return items.length > 0 && [heading("Lineage"), element("ol", { className: "events" }, items)];
 }
 

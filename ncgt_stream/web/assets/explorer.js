@@ -1,7 +1,7 @@
 // The explorer: asks the API about once a second and keeps the page current.
 "use strict";
 
-const FEED_LENGTH = 60;
+const FEED_LENGTH = 100;
 const NAMES_KEPT = 5000;
 
 const map = new CommunityMap(byId("map"));
@@ -82,12 +82,14 @@ const refreshOverview = keepCurrent(async (isCurrent) => {
   showSummary(summary, communities);
   map.update(communities, fresh);
   showTimeline(timeline.seconds);
-  showFeed((ofKind || recent).events, new Set(fresh.map((event) => event.number)));
+  showFeed(ofKind ? ofKind.events : condensed(recent.events), new Set(fresh.map((event) => event.number)));
 }, 1, 3);
 
 function showSummary(summary, { communities }) {
   for (const name of ["nodes", "edges", "communities"]) byId(name).textContent = count(summary[name]);
   byId("modularity").textContent = summary.modularity.toFixed(3);
+  const example = communities[0]?.label;
+  byId("query").placeholder = example ? `Find a node, such as ${shorten(example, 40)}` : "Find a node";
   byId("title").textContent = summary.title;
   const clock = new Date(1000 * (summary.time ?? NaN));
   const time = isNaN(clock) ? "" : `, ${clock.toISOString().slice(0, 19).replace("T", " ")} UTC`;
@@ -107,7 +109,10 @@ function showTimeline(seconds) {
   const rates = seconds.map((second) => second.events);
   const modularity = seconds.map((second) => (second.edges ? second.modularity : null));
   drawSeries("modularity-chart", dates, modularity, options);
-  drawSeries("rate-chart", dates, rates, { ...options, isCount: true });
+  // Loading the first graph is one second's spike, which would flatten all the rest.
+  const [highest, next] = rates.toSorted((a, b) => b - a);
+  const ceiling = next && highest > 5 * next ? 1.5 * next : undefined;
+  drawSeries("rate-chart", dates, rates, { ...options, isCount: true, ceiling });
   byId("rate").textContent = count(Math.round(total(rates.slice(-5)) / rates.slice(-5).length));
 }
 
