@@ -92,7 +92,7 @@ def test_shares_of_a_node_between_two_equal_cliques(ncgt, save):
 @pytest.mark.parametrize(
     "truth",
     [
-        "a,x\nb,x\nc,y\nd,y\ne,y\nf,y\nstranger,z\n",
+        "a,x\nb,x\nc,y\nd,y\ne,y\nf,y\nstr;ang\ter,z\n",
         "Class;Age;Id\nx;1;a\nx;2;b\ny;3;c\ny;4;d\ny;5;e\ny;6;f\n",
         "# known\na b\nc d e f\n",
     ],

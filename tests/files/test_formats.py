@@ -58,6 +58,16 @@ def test_a_file_cut_short_is_refused(name, tmp_path, save, read):
         read(save(path.read_bytes()[:-20]))
 
 
+@pytest.mark.parametrize("name", ["graphml", "gexf", "gml", "pajek", "node-link"])
+def test_a_node_without_edges_is_kept(name, tmp_path, read):
+    GRAPH.add_node("Hugo")
+    try:
+        WRITERS[name](path := tmp_path / "graph")
+    finally:
+        GRAPH.remove_node("Hugo")
+    assert read(path).distinct == (78, 254)
+
+
 def test_objects_in_memory(read):
     for source in (GRAPH, FRAME, FRAME.lazy(), nx.to_pandas_edgelist(GRAPH)):
         assert read(source).weights == WEIGHTS

@@ -46,6 +46,14 @@ def document_table(data: bytes, name: str) -> Table:
     text = msgspec.json.Encoder().encode_lines(edges).decode() or "\n"
     table = lines_table(lambda: iter([(1, text)]), name)
     table.kind, table.unit = "JSON", "edge"
+    if isinstance(document, dict) and isinstance(nodes := document.get("nodes"), list):
+        ids = [node.get("id") for node in nodes if isinstance(node, dict)]
+        listed = dict.fromkeys(str(node) for node in ids if type(node) in (int, str))
+        tied = {
+            str(edge.get(end)) for edge in edges if isinstance(edge, dict) for end in ("source", "target")
+        }
+        if tied <= listed.keys():  # Else the edges give positions in the list, as older D3 files do.
+            table.lone_nodes = pl.Series([node for node in listed if node not in tied], dtype=pl.String)
     return table
 
 

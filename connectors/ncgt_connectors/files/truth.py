@@ -84,7 +84,8 @@ def _community_lines(file: File, options: ReadOptions) -> pl.DataFrame | None:
         return None
     lines = [line for _, text in file.pieces(options.encoding) for line in text.split("\n")]
     lines = [line for line in lines if line.strip() and not re.match(r"\s*[#%](?!\w)", line)]
-    separator = next((mark for mark in "\t;," if any(mark in line for line in lines[:100])), " ")
+    counts = {mark: sum(mark in line for line in lines[:100]) for mark in "\t;,"}
+    separator = next((mark for mark, count in counts.items() if 2 * count > len(lines[:100])), " ")
     top = [split(line, separator) for line in lines[:1000]]
     if not re.search(r"(?i)\.(?:cmty|comm)\b", file.name):
         cells = [cell for row in top for cell in row if cell]
