@@ -1,6 +1,7 @@
 """Node look-ups over HTTP while the engine ingests at full rate.
 
-A graph of a million edges churns without rest through the service's pipeline, server and batch sizing.
+A graph of a million edges churns without rest from memory, through the service's pipeline, server and batch
+sizing. In the last row `ncgt run` itself drains a Kafka backlog, from its millionth edge on.
 Another process asks for 100 random nodes a second on a fixed schedule, without waiting for earlier answers,
 and a latency counts from when its request was due. Phases with and without look-ups alternate, and the cost
 is the share of the ingest rate that is lost in the former. A second table times each kind of query alone.
@@ -8,13 +9,14 @@ is the share of the ingest rate that is lost in the former. A second table times
 
 import gc
 import http.client
-import itertools
 import multiprocessing
+import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -22,13 +24,17 @@ import polars as pl
 
 from benchmarks import graphs
 from benchmarks.harness import Run, timed
+from benchmarks.kafka import PARTITIONS, messages
+from benchmarks.live import Process, Topics
 from ncgt_stream import pipeline
 from ncgt_stream.batch import ADD, REMOVE, EventBatch
 from ncgt_stream.engine import Engine
 from ncgt_stream.live.pace import Pace
 from ncgt_stream.web.server import Server
+from tools.broker import Broker
 
 RATE = 100
+PHASE_SECONDS = 2
 
 
 def fetch(connection: http.client.HTTPConnection, path: str) -> int:
@@ -82,29 +88,20 @@ class Churn:
             self.events += len(ops)
 
 
-def under_load(server: Server, engine: Engine, churn: Churn, phases: int, seconds: int) -> dict[str, Any]:
+def under_load(run: Run, port: int, names: Any, ingested: Callable[[], float]) -> dict[str, Any]:
     rng, answers = np.random.default_rng(0), []
     events, elapsed = np.zeros(2), np.zeros(2)
-    client = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-    with client, ThreadPoolExecutor(1) as ingest:
-        client.submit(look_up, server.port, ["warm-up"]).result()
-        running = ingest.submit(
-            pipeline.run, churn, engine, [churn.pace], lock=server.lock, locked_sinks=[server.sink]
-        )
-        try:
-            time.sleep(1)
-            for asking in itertools.islice(itertools.cycle([0, 1, 1, 0]), phases):
-                nodes = list(map(str, churn.names[rng.integers(len(churn.names), size=RATE * seconds)]))
-                before, started = churn.events, time.perf_counter()
-                if asking:
-                    answers += client.submit(look_up, server.port, nodes).result()
-                else:
-                    time.sleep(seconds)
-                events[asking] += churn.events - before
-                elapsed[asking] += time.perf_counter() - started
-        finally:
-            churn.stopped = True
-        running.result()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as client:
+        client.submit(look_up, port, ["warm-up"]).result()
+        for asking in [0, 1, 1, 0] * run.size(1, 3):
+            nodes = list(map(str, names[rng.integers(len(names), size=RATE * PHASE_SECONDS)]))
+            before, started = ingested(), time.perf_counter()
+            if asking:
+                answers += client.submit(look_up, port, nodes).result()
+            else:
+                time.sleep(PHASE_SECONDS)
+            events[asking] += ingested() - before
+            elapsed[asking] += time.perf_counter() - started
     latencies, statuses = np.array(answers).T
     alone, asked = events / elapsed
     p50, p99 = 1000 * np.percentile(latencies, [50, 99])
@@ -142,6 +139,41 @@ def at_rest(server: Server, engine: Engine) -> dict[str, float]:
         }
 
 
+def from_memory(run: Run, graph: graphs.Graph, text: bool) -> tuple[dict[str, float], dict[str, Any]]:
+    engine, churn = Engine(), Churn(graph, text)
+    pipeline.run([churn.first()], engine)
+    with Server("127.0.0.1:0") as server, ThreadPoolExecutor(1) as ingest:
+        server.attach(engine)
+        resting = at_rest(server, engine)
+        gc.freeze()  # As the service does.
+        running = ingest.submit(
+            pipeline.run, churn, engine, [churn.pace], lock=server.lock, locked_sinks=[server.sink]
+        )
+        try:
+            return resting, under_load(run, server.port, churn.names, lambda: churn.events)
+        finally:
+            churn.stopped = True
+            running.result()
+            gc.unfreeze()
+
+
+def from_kafka(run: Run) -> dict[str, Any]:
+    graph = graphs.planted(480_000)
+    with tempfile.TemporaryDirectory() as work, Broker(Path(work, "broker")) as broker:
+        topics, edges = Topics(broker.address), graph.shuffled()
+        topics.write(topics.create("edges", PARTITIONS), messages(edges.tolist(), text=False))
+        options = ["--undirected", "--state", Path(work, "state"), "--kafka-client", "kafka-python"]
+        with Process("run", topics.url("edges"), *options) as service:
+            service.ready().until(
+                lambda: service.metric("ncgt_edges") >= 1e6, "a million edges", seconds=600, pause=0.5
+            )
+            port = int(service.url.rstrip("/").rpartition(":")[2])
+            row = under_load(run, port, graph.ids, lambda: service.metric("ncgt_events_total"))
+            if service.metric("ncgt_events_total") >= len(edges):
+                raise RuntimeError("the backlog ran out before the measurement did")
+    return {"source": "ncgt run, Kafka", "graph": graph.name, "ids": "integer", **row}
+
+
 def suite(run: Run) -> None:
     social = graphs.planted(run.size(20_000, 126_000))
     cases = run.size([(social, False)], [(social, False), (social, True), (graphs.hubs(650_000), False)])
@@ -150,12 +182,9 @@ def suite(run: Run) -> None:
         run.table("queries-at-rest", "Each kind of query, with no ingest") as resting,
     ):
         for graph, text in cases:
-            engine, churn = Engine(), Churn(graph, text)
-            pipeline.run([churn.first()], engine)
-            case = {"graph": graph.name, "ids": "text" if text else "integer", "edges": engine.edge_count}
-            with Server("127.0.0.1:0") as server:
-                server.attach(engine)
-                resting.add(**case, **at_rest(server, engine))
-                gc.freeze()  # As the service does.
-                loaded.add(**case, **under_load(server, engine, churn, run.size(4, 8), run.size(2, 3)))
-                gc.unfreeze()
+            case = {"graph": graph.name, "ids": "text" if text else "integer"}
+            alone, asked = from_memory(run, graph, text)
+            resting.add(**case, **alone)
+            loaded.add(source="memory", **case, **asked)
+        if not run.quick:
+            loaded.add(**from_kafka(run))

@@ -4,6 +4,7 @@ from typing import NotRequired
 
 from typing_extensions import TypedDict  # Pydantic cannot read the standard one before Python 3.12.
 
+from ncgt_stream.answers import Player
 from ncgt_stream.update import Kind
 
 
@@ -32,18 +33,6 @@ class Summary(View):
     communities: int
     total_weight: float
     settings: Settings
-
-
-class Player(TypedDict):
-    """A community that the node touches: the weight of its ties there, and the modularity it would add."""
-
-    community: int
-    weight: float
-    offer: float
-    shapley: float
-    share: float
-    influence: float
-    contribution: float
 
 
 class Explanation(TypedDict):

@@ -79,18 +79,7 @@ def _node(engine: "Engine", node: str, explain: bool) -> schemas.NodeEntry:
     }
     if explain:
         entry["explanation"] = {
-            "players": [
-                {
-                    "community": player.community,
-                    "weight": player.weight,
-                    "offer": player.offer,
-                    "shapley": player.shapley,
-                    "share": player.share,
-                    "influence": player.influence,
-                    "contribution": player.contribution,
-                }
-                for player in players
-            ],
+            "players": players,
             "player_count": len(game.players),
             "node_shapley": game.node_shapley,
             "similarity": game.similarity,
