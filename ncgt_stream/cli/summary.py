@@ -1,8 +1,9 @@
 """What `detect` and `replay` tell the user on standard error: progress, then a summary."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -27,7 +28,11 @@ def progress(wanted: bool = True) -> Iterator[Show]:
         bars.TimeElapsedColumn(),
         bars.TextColumn("{task.description}", markup=False),
     )
-    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+    bar = bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False)
+    with bar, ExitStack() as restore:
+        for handler in logging.getLogger().handlers:  # Log lines then appear above the bar, not across it.
+            if isinstance(handler, logging.StreamHandler):
+                restore.callback(handler.setStream, handler.setStream(sys.stderr))
         task = bar.add_task("Reading", total=None)
         yield lambda text, done, total: bar.update(
             task, description=printable(text), completed=done, total=total
