@@ -7,6 +7,7 @@ import sys
 import traceback
 from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -68,11 +69,13 @@ def main(
     for name in suites or ():
         if name not in SUITES:
             raise typer.BadParameter(f"there is no suite {name!r}; choose from {', '.join(SUITES)}")
+    if not all(map(find_spec, ("igraph", "matplotlib", "networkit"))):
+        sys.exit("The benchmarks need their extra: pip install -e '.[bench,confluent]'")
     peers = dict(map(named_program, peer or ()))
     run = Run(out, quick, data, graph or (), history or (), peers, time_limit or (2 if quick else 60))
     logging.basicConfig(format="%(message)s")
     with run.table("machine", "Machine and versions") as table:
-        libraries = {name: version(name) for name in ("numpy", "numba", "igraph")}
+        libraries = {name: version(name) for name in ("numpy", "numba", "igraph", "networkit")}
         table.add(
             system=platform.platform(), cores=os.cpu_count(), python=platform.python_version(), **libraries
         )

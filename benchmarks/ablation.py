@@ -13,7 +13,7 @@ from ncgt_stream import Engine
 
 
 def suite(run: Run) -> None:
-    plots = [Plot("variant", y, panel="stream") for y in ("percent_of_Leiden", "µs_per_event")]
+    plots = [Plot("variant", y, panel="stream") for y in ("percent_of_Leiden", "us_per_event")]
     with run.table("ablation", "Ablation: quality at the end of each stream, and cost", *plots) as table:
         for protocol, stream in _streams(run):
             snapshot = Snapshot.of(stream.edges[stream[len(stream) - 1].live])
@@ -23,7 +23,7 @@ def suite(run: Run) -> None:
                 table.add(
                     stream=f"{protocol}, {stream.name}",
                     variant=variant,
-                    µs_per_event=1e6 * sum(trace.seconds) / stream.events,
+                    us_per_event=1e6 * sum(trace.seconds) / stream.events,
                     **judge(snapshot, trace.labels[trace.last][snapshot.nodes], leiden),
                 )
 

@@ -25,7 +25,7 @@ GOLDEN_RATIO = 0x9E3779B97F4A7C15
 def suite(run: Run) -> None:
     small, large = run.size((10_000, 100_000), (100_000, 1_000_000))
     title = f"Bad cases, with {small:,} edges and with {large:,}"
-    with run.table("bad-cases", title, Plot("case", "large_µs_per_change", log="y")) as table:
+    with run.table("bad-cases", title, Plot("case", "large_us_per_change", log="y")) as table:
         for name in CASES:
             try:
                 results = isolated(_prepare, name, (small, large), limit=max(run.time_limit, 20))
@@ -37,8 +37,8 @@ def suite(run: Run) -> None:
                 case=name,
                 changes=results[1][0],
                 seconds=results[1][1],
-                small_µs_per_change=costs[0],
-                large_µs_per_change=costs[1],
+                small_us_per_change=costs[0],
+                large_us_per_change=costs[1],
                 large_over_small=costs[1] / costs[0],
             )
 

@@ -30,7 +30,7 @@ def scale(run: Run) -> None:
                     graph=stream.name,
                     method=name,
                     batches=len(trace.seconds),
-                    µs_per_event=1e6 * trace.mean / stream.batch,
+                    us_per_event=1e6 * trace.mean / stream.batch,
                     times_the_small_graph=trace.mean / small.setdefault(name, trace.mean),
                     modularity=snapshot.modularity(trace.labels[trace.last][snapshot.nodes]),
                 )
@@ -65,7 +65,7 @@ def _fill(path: Path, batch: int) -> Callable[[], Row]:
             "peak_bytes_per_edge": (memory("VmHWM") - before) / engine.edge_count,
             "final_bytes_per_edge": (memory() - before) / engine.edge_count,
             "process_before_MB": (before - 2 * sources.nbytes) / 1e6,
-            "µs_per_event": 1e6 * seconds / len(sources),
+            "us_per_event": 1e6 * seconds / len(sources),
         }
 
     return measure

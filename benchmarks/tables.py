@@ -34,7 +34,7 @@ class Table:
         stem.parent.mkdir(parents=True, exist_ok=True)
 
     def add(self, **row: Any) -> None:
-        """Add a row. A key is a column, and its underscores are shown as spaces."""
+        """Add a row. A key is a column, shown with spaces for underscores and µs for `us`."""
         self.rows.append(row)
         if not self._quiet:
             print(
@@ -48,7 +48,7 @@ class Table:
 
     def markdown(self) -> str:
         columns = self._columns()
-        lines = [[column.replace("_", " ") for column in columns], ["---"] * len(columns)]
+        lines = [list(map(heading, columns)), ["---"] * len(columns)]
         lines += [[cell(row.get(column)) for column in columns] for row in self.rows]
         return f"### {self._title}\n\n" + "".join(f"| {' | '.join(line)} |\n" for line in lines)
 
@@ -64,6 +64,10 @@ class Table:
 
     def _columns(self) -> list[str]:
         return list(dict.fromkeys(key for row in self.rows for key in row))
+
+
+def heading(column: str) -> str:
+    return " ".join("µs" if word == "us" else word for word in column.split("_"))
 
 
 def cell(value: Any) -> str:
@@ -98,7 +102,7 @@ def draw(plot: Plot, rows: Sequence[Row], title: str, path: Path) -> None:
     legend: dict[Any, Any] = {}
     for index, (name, part) in enumerate(panels.items()):
         axes = figure.add_subplot(down, across, index + 1)
-        axes.set(title=cell(name), xlabel=plot.x.replace("_", " "), ylabel=plot.y.replace("_", " "))
+        axes.set(title=cell(name), xlabel=heading(plot.x), ylabel=heading(plot.y))
         axes.set(**{f"{axis}scale": "log" for axis in plot.log})
         axes.grid(alpha=0.3)
         legend |= _draw_panel(axes, plot, part, colours)

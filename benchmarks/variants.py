@@ -49,9 +49,9 @@ def single_calls(run: Run) -> None:
                         graph=stream.name,
                         call=call.__name__,
                         ids=ids,
-                        median_µs=1e6 * np.median(seconds),
-                        mean_µs=1e6 * seconds.mean(),
-                        p99_µs=1e6 * np.percentile(seconds, 99),
+                        median_us=1e6 * np.median(seconds),
+                        mean_us=1e6 * seconds.mean(),
+                        p99_us=1e6 * np.percentile(seconds, 99),
                         Leiden_over_median=leiden / np.median(seconds),
                     )
 
