@@ -232,7 +232,9 @@ async def event_stream(
 ) -> Response:
     """Lifecycle events as they happen, as server-sent events. A `gap` event names those no longer held."""
     latest = graph.recent.events(1)["latest"]
-    start = next(number for number in (last_event_id, after, latest, -1) if number is not None)
+    now = -1 if latest is None else latest
+    # A reader is ahead of the service if that has started afresh. It would hear nothing for a long time.
+    start = min(next(number for number in (last_event_id, after, now) if number is not None), now)
     return _LongResponse(_Slot(graph.streams, "streams"), _follow(graph, start), "text/event-stream")
 
 

@@ -156,7 +156,10 @@ def _application(server: Server) -> FastAPI:
     @app.exception_handler(RequestValidationError)
     async def bad_request(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        return JSONResponse({"detail": f"{'.'.join(map(str, first['loc']))}: {first['msg']}"}, 422)
+        cause = first["msg"]
+        if first["loc"] == ("body",):
+            cause = 'send an object such as {"ids": ["a"]}, with Content-Type: application/json'
+        return JSONResponse({"detail": f"{'.'.join(map(str, first['loc']))}: {cause}"}, 422)
 
     @app.get("/metrics", include_in_schema=False)
     def metrics() -> Response:

@@ -104,6 +104,7 @@ def test_bad_requests_name_the_cause(service):
         (client.get("api/communities/0?offset=-1"), 422, "query.offset"),
         (client.get("api/events?kind=wedding"), 422, "'merge'"),
         (client.post("api/nodes", json={"ids": ["a"] * 1001}), 422, "at most 1000"),
+        (client.post("api/nodes", data={"ids": "a"}), 422, "Content-Type: application/json"),
         (client.post("api/nodes", json={"ids": [1.5]}), 422, "body.ids.0"),
         (client.post("api/nodes", content=rb'{"ids": ["\ud800"]}', headers=as_json), 422, "body.ids.0"),
         (client.post("api/nodes", content=b"[" * 100_000, headers=as_json), 400, "parsing"),
@@ -197,11 +198,12 @@ def next_message(lines):
     return dict(line.split(": ", 1) for line in fields)
 
 
-def test_the_stream_gives_events_as_they_happen_and_resumes(serve, monkeypatch):
+@pytest.mark.parametrize("query", ["", "?after=9999"], ids=["from now", "from an earlier life"])
+def test_the_stream_gives_events_as_they_happen_and_resumes(serve, monkeypatch, query):
     monkeypatch.setattr(recent, "MAX_EVENTS", 2)
     service, steps = serve(), history(5)
     service.feed([next(steps)])
-    with service.client.stream("GET", "api/events/stream") as stream:
+    with service.client.stream("GET", f"api/events/stream{query}") as stream:
         (merge,) = service.feed([next(steps)])
         message = next_message(stream.iter_lines())
     assert message["id"] == str(merge.number) and json.loads(message["data"])["kind"] == "merge"
