@@ -1,14 +1,16 @@
 """From Kafka to updated metrics, against a consumer that does nothing with what it reads.
 
 A topic of four partitions holds the shuffled edges of a planted partition, one to a message. The bare
-consumer is kafka-python with its CRC library and large polls, timed from its first message to its last.
-`ncgt run`, a process with default settings, is timed from its "Ready" line until /metrics has counted every
-event. On the graph that results, single events are then timed from the producer's call until /metrics shows
-them, and the idle process's CPU is read. The broker runs on the same machine.
+consumer is kafka-python with its CRC library and large polls, timed from its first message to its last. `ncgt
+run`, a process with default settings, is timed from its "Ready" line until /metrics has counted every event;
+the engine's share is the part of that time spent inside `apply`. On the graph that results, single events are
+then timed from the producer's call until /metrics shows them, and the idle process's CPU is read. The broker
+runs on the same machine.
 
 The pause for a checkpoint is the time to copy the engine's state; the file is written while batches go on.
 """
 
+import logging
 import signal
 import tempfile
 import threading
@@ -50,6 +52,7 @@ def suite(run: Run) -> None:
                 options = ["--undirected", "--state", Path(work, topic, client), "--kafka-client", client]
                 with Process("run", topics.url(topic), *options) as service:
                     rate = count / catch_up(service, count)
+                    in_engine = service.metric("ncgt_batch_duration_seconds_sum")
                     waits = lone_events(service, topics, topic, run.size(10, 50))
                     count += len(waits)
                     table.add(
@@ -58,6 +61,7 @@ def suite(run: Run) -> None:
                         events_per_s=rate,
                         bare_per_s=bare,
                         ratio=rate / bare,
+                        engine_share=in_engine * rate / len(edges),
                         target_met=rate >= target * bare,
                         lone_median_ms=1000 * np.median(waits),
                         lone_max_ms=1000 * max(waits),
@@ -79,6 +83,7 @@ def messages(edges: list[list[int]], *, text: bool) -> Iterator[Message]:
 
 
 def bare_rate(address: str, topic: str, count: int) -> float:
+    logging.getLogger("kafka").setLevel(logging.ERROR)
     consumer = KafkaConsumer(bootstrap_servers=address, auto_offset_reset="earliest", max_poll_records=2000)
     consumer.assign([TopicPartition(topic, number) for number in range(PARTITIONS)])
     while not consumer.poll(1000, max_records=1):

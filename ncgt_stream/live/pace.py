@@ -6,8 +6,8 @@ from ncgt_stream.batch import EventBatch
 from ncgt_stream.update import Update
 
 BATCH_SECONDS: Final = 0.018
-MIN_EVENTS: Final = 250
-"""Below this a batch's fixed cost takes over, and smaller ones would only fall behind."""
+MIN_EVENTS: Final = 1000
+"""An event costs more in a smaller batch, so on a busy machine less than this would only fall behind."""
 MAX_EVENTS: Final = 50_000
 
 
@@ -15,7 +15,7 @@ class Pace:
     """A sink of the pipeline. A batch holds the events that are ready, up to `size`, and never waits."""
 
     def __init__(self) -> None:
-        self.size = 1000
+        self.size = MIN_EVENTS
 
     def __call__(self, batch: EventBatch, update: Update, seconds: float) -> None:
         if len(batch) < MIN_EVENTS:

@@ -3,7 +3,7 @@
 import gc
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, Final
 
@@ -17,7 +17,7 @@ from ncgt_stream.live.dead_letters import DeadLetters
 from ncgt_stream.live.folder import StateFolder
 from ncgt_stream.live.lookup import open_format, open_outlet, open_source, scheme_of
 from ncgt_stream.live.options import ServiceOptions, require_same
-from ncgt_stream.live.pace import Pace
+from ncgt_stream.live.pace import MAX_EVENTS, Pace
 from ncgt_stream.live.progress import Progress, State
 from ncgt_stream.live.protocols import FormatSettings, Outlet, OutletSettings, Source, SourceSettings
 from ncgt_stream.live.reader import Reader, Turn
@@ -86,12 +86,8 @@ class Service:
             checkpoint_due=saver.claim if saver else lambda step: False,
         )
         sinks: list[pipeline.Sink] = [pace, self._publisher] if self._publisher else [pace]
-        gc.freeze()  # Or each full collection would walk through all that Numba has loaded.
-        try:
-            with pipeline.ahead(reader) as turns:
-                self._apply(self._batches(turns), sinks)
-        finally:
-            gc.unfreeze()
+        with _rare_collections(), pipeline.ahead(reader) as turns:
+            self._apply(self._batches(turns), sinks)
         self._control.report("service", "stopping")
         if self._publisher:
             self._publisher.finish(_PUBLISH_GRACE_SECONDS)
@@ -259,3 +255,16 @@ class Service:
         with self.server.lock:
             counts = self.engine.node_count, self.engine.edge_count, self.engine.community_count
         return "{:,} nodes, {:,} edges and {:,} communities".format(*counts)
+
+
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A poll makes thousands of short-lived objects, and a full collection would walk all of Numba's."""
+    thresholds = gc.get_threshold()
+    gc.freeze()
+    gc.set_threshold(2 * MAX_EVENTS)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.unfreeze()
