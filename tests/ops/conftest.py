@@ -1,9 +1,8 @@
 import uuid
 
 import pytest
-from kafka import KafkaAdminClient, KafkaProducer
-from kafka.admin import NewTopic
 
+from benchmarks.live import Topics
 from tests.ops.support import encoded, program
 from tools.broker import Broker
 
@@ -18,18 +17,12 @@ def broker(tmp_path_factory):
 
 class Topic:
     def __init__(self, broker):
-        self._address, self._name = broker.address, uuid.uuid4().hex
-        self.url = f"kafka://{self._address}/{self._name}"
-        admin = KafkaAdminClient(bootstrap_servers=self._address)
-        admin.create_topics([NewTopic(self._name, 3, 1)])
-        admin.close()
+        self._topics = Topics(broker.address)
+        self._name = self._topics.create(uuid.uuid4().hex, partitions=3)
+        self.url = self._topics.url(self._name)
 
     def send(self, keys_and_values):
-        producer = KafkaProducer(bootstrap_servers=self._address)
-        sent = [producer.send(self._name, encoded(value), encoded(key)) for key, value in keys_and_values]
-        for future in sent:
-            future.get(60)
-        producer.close()
+        self._topics.write(self._name, ((encoded(key), encoded(value)) for key, value in keys_and_values))
 
 
 @pytest.fixture

@@ -2,7 +2,8 @@ import os
 import runpy
 import tomllib
 
-from tests.ops.support import ROOT, dead_letters, drain, saved_graph, ties
+from benchmarks.live import Process
+from tests.ops.support import ROOT, dead_letters, saved_graph, ties
 
 EXAMPLE = ROOT / "examples" / "connector"
 
@@ -15,13 +16,14 @@ def install(folder):
     groups = project["entry-points"].items()
     entries = (f"[{group}]\n{name} = {value}\n" for group, points in groups for name, value in points.items())
     (info / "entry_points.txt").write_text("".join(entries))
-    return os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), str(EXAMPLE)])}
+    return {"PYTHONPATH": os.pathsep.join([str(folder), str(EXAMPLE)])}
 
 
 def test_the_example_is_found_resumes_and_sets_bad_messages_aside(tmp_path):
     append, environment = runpy.run_path(EXAMPLE / "ncgt_outbox.py")["append"], install(tmp_path)
     for messages in (["ann follows bo", "hello", "bo follows cy"], ["ann unfollows bo", "cy follows bo"]):
         append(tmp_path / "app.db", messages)
-        drain(tmp_path, "sqlite://app.db", "--format", "sentences", env=environment, cwd=tmp_path)
+        options = "--format", "sentences", "--drain", "--state", tmp_path / "state"
+        Process("run", f"sqlite://{tmp_path}/app.db", *options, env=environment).finish()
     assert saved_graph(tmp_path) == ties([("bo", "cy"), ("cy", "bo")])
     assert [letter["offset"] for letter in dead_letters(tmp_path)] == [2]

@@ -3,7 +3,7 @@ import random
 import pytest
 from ncgt_connectors.feeds.debezium import Debezium
 
-from tests.ops.support import Fed, drain_here, saved_graph, ties
+from tests.ops.support import Fed, drain, saved_graph, ties
 
 MS = 1_750_000_000_000
 
@@ -129,5 +129,5 @@ def test_from_kafka_over_partitions_and_across_a_restart(tmp_path, topic):
     for part in (changes[:300], changes[300:]):
         values = ((key, [message] + [None] * (message["op"] == "d")) for message, key, _ in part)
         topic.send((key, value) for key, with_tombstone in values for value in with_tombstone)
-        drain_here(tmp_path, topic.url, "debezium")
+        drain(tmp_path, topic.url, "debezium")
         assert saved_graph(tmp_path) == ties(part[-1][2])

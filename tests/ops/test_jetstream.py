@@ -5,7 +5,7 @@ from ncgt_connectors.feeds.jetstream import Jetstream
 
 from ncgt_stream import UserError
 from tests.ops.bluesky import FOLLOW, LIKE, Happening, did, life, truth
-from tests.ops.support import Fed, drain_here, saved_graph, ties
+from tests.ops.support import Fed, drain, saved_graph, ties
 
 ANN_BO = frozenset((did("ann"), did("bo")))
 
@@ -35,7 +35,7 @@ def test_the_graph_is_exact_through_redeliveries_and_restarts(seed, version, win
 def test_from_kafka_over_partitions_with_a_window(tmp_path, topic):
     story = life(2000, 7)
     topic.send((event.who, event.frame()) for event in story)
-    drain_here(tmp_path, topic.url, "jetstream", window=600)
+    drain(tmp_path, topic.url, "jetstream", window=600)
     assert saved_graph(tmp_path) == truth(story, window=600)
 
 

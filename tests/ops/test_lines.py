@@ -9,7 +9,7 @@ from ncgt_stream import UserError
 from ncgt_stream.limits import MAX_MESSAGE_BYTES
 from ncgt_stream.live.protocols import SourceSettings
 from tests.ops.bluesky import life, truth
-from tests.ops.support import dead_letters, drain_here, saved_graph
+from tests.ops.support import dead_letters, drain, saved_graph
 
 
 def lines(path, position=None, **options):
@@ -72,6 +72,6 @@ def test_a_recorded_jetstream_as_windows_saves_it(tmp_path):
     text = [json.dumps(event.frame()) for event in story]
     text.insert(7, "half a mess")
     (path := tmp_path / "feed.jsonl").write_text("\r\n".join(text), encoding="utf-8-sig")
-    drain_here(tmp_path, str(path), "jetstream")
+    drain(tmp_path, str(path), "jetstream")
     assert saved_graph(tmp_path) == truth(story)
     assert [letter["offset"] for letter in dead_letters(tmp_path)] == [8]

@@ -5,12 +5,14 @@ import runpy
 import subprocess
 import time
 from contextlib import contextmanager
-from urllib.parse import urlencode
+from urllib.error import URLError
+from urllib.parse import urlencode, urlsplit
 
 import pytest
 import yaml
 
-from tests.ops.support import NCGT, ROOT, get, program, running, service, until
+from benchmarks.live import Endpoint, Process, until
+from tests.ops.support import ROOT, program
 from tools.broker import free_port
 
 PROMETHEUS = ROOT / "monitoring" / "prometheus"
@@ -51,16 +53,24 @@ def prometheus(folder, instance):
 
     def values(query):
         query = query.replace("$instance", instance).replace("$__rate_interval", "20s")
-        answer = json.loads(get(f"http://{address}/api/v1/query?{urlencode({'query': query})}"))
-        return [float(series["value"][1]) for series in answer["data"]["result"]]
+        try:
+            status, body = Endpoint(f"http://{address}/").get(f"api/v1/query?{urlencode({'query': query})}")
+        except URLError:
+            return []  # It is not listening yet.
+        assert status in (200, 503), body
+        results = json.loads(body)["data"]["result"] if status == 200 else []
+        return [float(series["value"][1]) for series in results]
 
     options = [
         "--config.file=prometheus.yml",
         "--storage.tsdb.path=series",
         f"--web.listen-address={address}",
     ]
-    with running([program("prometheus"), *options], folder / "prometheus.log", cwd=folder):
-        yield values
+    with subprocess.Popen([program("prometheus"), *options], cwd=folder) as process:
+        try:
+            yield values
+        finally:
+            process.kill()
 
 
 def test_the_stack_gives_data_to_every_dashboard_query_and_alert(tmp_path, broker, monkeypatch):
@@ -76,11 +86,11 @@ def test_the_stack_gives_data_to_every_dashboard_query_and_alert(tmp_path, broke
     empty += re.findall(r"\b(?:ncgt|process)_\w+", ALERTS)
     assert len(empty) > 40
     with (
-        running([*NCGT, *command("producer")], tmp_path / "producer.log"),
-        service(tmp_path, *command("engine")[1:]) as engine,
-        prometheus(tmp_path, engine.url.removeprefix("http://")) as values,
+        Process(*command("producer")),
+        Process(*command("engine"), "--state", tmp_path / "state") as engine,
+        prometheus(tmp_path, urlsplit(engine.ready().url).netloc) as values,
     ):
-        until(lambda: any(values("increase(ncgt_events_total[20s])")))
+        until(lambda: any(values("increase(ncgt_events_total[20s])")), "a scrape that sees events")
         deadline = time.monotonic() + 20
         while empty and time.monotonic() < deadline:
             empty = [query for query in empty if not any(map(math.isfinite, values(query)))]

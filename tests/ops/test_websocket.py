@@ -1,13 +1,15 @@
 import json
+import signal
 from contextlib import closing
 
 import pytest
 from ncgt_connectors.feeds.websocket import JetstreamSocket
 
+from benchmarks.live import Process, until
 from ncgt_stream import UserError
 from ncgt_stream.live.protocols import SourceSettings
 from tests.ops.bluesky import FOLLOW, LIKE, Happening, Server, did, life, truth
-from tests.ops.support import dead_letters, get, saved_graph, service, stop, until
+from tests.ops.support import dead_letters, saved_graph
 
 
 def source(url, **settings):
@@ -22,7 +24,7 @@ def read(socket, count):
             payloads.extend(map(json.loads, records.payloads))
         return len(payloads) == count
 
-    until(more, 20)
+    until(more, "messages", seconds=20)
     return [frame.get("payload", frame)["did"] for frame in payloads]
 
 
@@ -40,11 +42,12 @@ def test_the_graph_is_exact_despite_drops_redeliveries_and_restarts(tmp_path, ve
         for start, end in ((0, 800), (800, 1600), (1600, 2402)):
             mark = Happening(end - 2, f"mark{end}", "create", "1", "bo")
             server.story += [*story[start:end], mark]
-            with service(tmp_path, *arguments) as process:
-                until(lambda mark=mark: get(f"{process.url}/api/nodes/{did(mark.who)}"))
+            with Process("run", *arguments, "--state", tmp_path / "state") as process:
+                path = f"api/nodes/{did(mark.who)}"
+                process.ready().until(lambda path=path: process.get(path)[0] == 200, "the last follow")
                 if end == 1600:
                     continue  # Killed, with nothing saved since it started.
-                stop(process)
+                process.finish(signal.SIGTERM)
             graph = saved_graph(tmp_path)
             assert graph == truth(server.story, (FOLLOW, LIKE))
             assert (frozenset((did("ann"), did("bo"))) in graph) == (end == 800)
