@@ -1,7 +1,7 @@
 """A seeded, endless social network whose groups merge, split, appear and vanish, and which knows its truth.
 
 Every node owns a fixed number of ties. Most go to its own group, where early members are the popular ones;
-the rest go outside, half of them to a few groups that its own is friendly with. A planted change redraws
+the rest go outside, some of them to a few groups that its own is friendly with. A planted change redraws
 only the ties that it must, and in every step a few more are redrawn as noise.
 
 >>> network = EvolvingNetwork(seed=1)
@@ -213,15 +213,18 @@ class EvolvingNetwork:
 
     def _fill_ties(self) -> None:
         for group in self._groups:
-            while len(group.friends) < 3:
-                group.friends.append(self._other_group(group))
+            while len(group.friends) < min(3, len(self._groups) - 1):
+                if (other := self._other_group(group)) not in group.friends:
+                    group.friends.append(other)
+        # Any more, and modularity would prefer two friendly groups as one, so no method could find the truth.
+        friendly = min(self._mixing / 2, 0.6 / len(self._groups))
         for node, others in self._owned.items():
             group = self._group_of[node]
             for _ in range(self._ties - len(others)):
                 draw = self._random.random()
                 if draw >= self._mixing:
                     chosen = group
-                elif draw < self._mixing / 2:
+                elif draw < friendly:
                     chosen = self._random.choice(group.friends)
                 else:
                     chosen = self._other_group(group)
