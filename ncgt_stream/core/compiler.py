@@ -17,7 +17,12 @@ import numba
 import numpy as np
 from numba import types
 from numba.core import caching
-from numba.core.registry import CPUDispatcher
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Flags, compile_extra
+from numba.core.registry import cpu_target
+from numba.core.targetconfig import ConfigStack
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
@@ -48,28 +53,56 @@ def _argument_type(annotation: Any) -> Any:
     return _SCALARS.get(annotation) or value_type(annotation)
 
 
-class _Kernel(CPUDispatcher):  # type: ignore[misc]
-    def build(self) -> Any:
-        annotations = self.py_func.__annotations__
-        compiled = self.compile(tuple(_argument_type(a) for n, a in annotations.items() if n != "return"))
-        self.disable_compile()
-        return compiled
-
-    def get_call_template(self, args: Any, keywords: Any) -> Any:
-        if not self.overloads:
-            self.build()
-        return super().get_call_template(args, keywords)
+def _argument_types(function: Callable[..., Any]) -> tuple[Any, ...]:
+    return tuple(_argument_type(kind) for name, kind in function.__annotations__.items() if name != "return")
 
 
-def kernel(function: F) -> F:
-    """Compile a function that only other kernels call."""
-    return cast(F, _Kernel(function, targetoptions={**_OPTIONS, "no_cpython_wrapper": True}))
+class _Unoptimised(JITCodeLibrary):  # type: ignore[misc]
+    """A kernel's code, left for the entries that link it to optimise. That halves the compile time."""
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
+
+
+@cache
+def _compile(function: Callable[..., Any], always_inline: bool) -> Any:
+    flags = Flags()
+    cpu_target.options.parse_as_flags(flags, {**_OPTIONS, "no_cpython_wrapper": True})
+    flags.no_compile, flags.forceinline = True, always_inline
+    context = cpu_target.target_context
+    library = _Unoptimised(context.codegen(), function.__name__)
+    with ConfigStack().enter(flags.copy()):
+        arguments = _argument_types(function)
+        return compile_extra(context.typing_context, context, function, arguments, None, flags, {}, library)
+
+
+def emit_call(context: Any, builder: Any, function: Any, args: Any, always_inline: bool = False) -> Any:
+    compiled = _compile(function, always_inline)
+    context.add_linking_libs([compiled.library])
+    return context.call_internal(builder, compiled.fndesc, compiled.signature, args)
+
+
+def kernel(function: F, always_inline: bool = False) -> F:
+    """Let kernels call this function. Python must not."""
+
+    class Typing(AbstractTemplate):  # type: ignore[misc]
+        key = staticmethod(function)
+
+        def generic(self, *_: Any) -> Any:
+            return _compile(function, always_inline).signature
+
+    infer_global(function, types.Function(Typing))
+    lower = lower_builtin(function, types.VarArg(types.Any))
+    lower(lambda context, builder, _, args: emit_call(context, builder, function, args, always_inline))
+    return function
 
 
 def inline(function: F) -> F:
     """A kernel that is always inlined, for the innermost loops."""
-    options = {**_OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
-    return cast(F, _Kernel(function, targetoptions=options))
+    return kernel(function, always_inline=True)
 
 
 @cache
@@ -133,13 +166,13 @@ class entry(Generic[R]):
     """
 
     def __init__(self, function: Callable[..., R]) -> None:
-        self._kernel = _Kernel(function, targetoptions={**_OPTIONS, "nogil": True})
+        self._kernel = numba.jit(function, nogil=True, **_OPTIONS)
         self._kernel._cache = _Cache(function)
         ENTRIES.append(self)
 
     @cached_property
     def call(self) -> Callable[..., R]:
-        return cast(Callable[..., R], self._kernel.build())
+        return cast(Callable[..., R], self._kernel.compile(_argument_types(self._kernel.py_func)))
 
 
 @cache

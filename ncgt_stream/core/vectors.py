@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ncgt_stream.core.compiler import kernel
+from ncgt_stream.core.compiler import emit_call
 from ncgt_stream.core.lowering import (
     INT32,
     INT64,
@@ -33,7 +33,6 @@ _move = types.ExternalFunction("memmove", types.int64(types.int64, types.int64, 
 _advise = types.ExternalFunction("madvise", types.int32(types.int64, types.int64, types.int32))
 
 
-@kernel
 def _reserve(vector: Vec, wanted: int, item_bytes: int) -> None:  # type: ignore[type-arg]
     """Make room for `wanted` items. Large vectors fill whole huge pages, which spares TLB misses."""
     length = max(wanted, vector.capacity + vector.capacity // 2, 8) * item_bytes + ALIGNMENT
@@ -56,10 +55,7 @@ def _reserve(vector: Vec, wanted: int, item_bytes: int) -> None:  # type: ignore
 def _set_size(context: Any, builder: Any, vector: Any, pointer: Any, size: Any) -> None:
     capacity = get_field(context, builder, vector, pointer, "capacity")
     with cgutils.if_unlikely(builder, builder.icmp_signed(">", size, capacity)):
-        callee = types.Dispatcher(_reserve)
-        signature = callee.get_call_type(context.typing_context, (value_type(Vec), *[types.int64] * 2), {})
-        item_bytes = INT64(ctypes.sizeof(vector.layout.item))
-        context.get_function(callee, signature)(builder, [pointer, size, item_bytes])
+        emit_call(context, builder, _reserve, [pointer, size, INT64(ctypes.sizeof(vector.layout.item))])
     set_field(context, builder, vector, pointer, "size", size)
 
 
