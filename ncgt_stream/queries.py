@@ -88,11 +88,11 @@ class Queries:
             return index
         raise KeyError(node)
 
-    def _head(self, community: int) -> int:
-        """The community's unit on the top tier."""
+    def _head(self, community: int) -> tuple[int, int]:
+        """The tier and the unit that holds all of the community."""
         valid = isinstance(community, Integral) and 0 <= community < self._s.next_id
         if index := valid and queries.find_community.call(self._address, community):
-            return self._s.communities[index].head
+            return self._s.communities[index].head_tier, self._s.communities[index].head
         raise KeyError(community)
 
     def _names(self, nodes: Any, decode: Callable[..., Any] = ids.decode) -> Any:
@@ -143,7 +143,7 @@ class Queries:
     @locked
     def members(self, community: int, offset: int = 0, limit: int | None = None) -> list[Node]:
         """The community's nodes, largest weighted degree first."""
-        nodes = self._beneath(self._s.height - 1, self._head(community))
+        nodes = self._beneath(*self._head(community))
         return list(
             self._names(self._leading(nodes, None if limit is None else offset + limit)[offset:]).tolist()
         )
@@ -183,7 +183,7 @@ class Queries:
 
     @locked
     def community(self, community: int, leaders: int = 5) -> Community:
-        tier, head = self._s.height - 1, self._head(community)
+        tier, head = self._head(community)
         top = self._s.tiers[tier]
         _, others, _, weights = links(top, np.array([head]))
         order = np.argsort(-weights, kind="stable")

@@ -45,17 +45,22 @@ def _verify_tier(s: State, tier: Tier) -> None:
     summed = _summed(a, b, counts, weights)
     _require(len(summed[0]) == len(a), "a link is stored once on each side")
     _require_same_links(summed, _summed(b, a, counts, weights), 0.0, "links are symmetric")
-    _require(~(units["queued"] | units["loose"] | units["moved"]), "no work is left over")
+    _require(~(units["loose"] | units["moved"]), "no work is left over")
+    heads = live[places["block"][live] == 0]
+    headed = s.communities.view()[places["community"][heads]]
+    _require((headed["head"] == heads) & (headed["head_tier"] == tier.number), "a community has one head")
     if tier.number + 1 == s.height:
-        heads = s.communities.view()["head"][places["community"][live]]
-        _require(heads == live, "each community is one unit on the top tier, and so connected")
+        _require(len(heads) == len(live), "the top tier has no blocks")
         return
 
+    _require(units["degree"][heads] == 0, "a unit that has links has a block")
+    live = live[places["block"][live] != 0]
     upper, blocks = s.tiers[tier.number + 1], places["block"]
     above, live_blocks = upper.units.view(), live_units(upper)
-    _require(upper.places.view()["community"][blocks] == places["community"], "a block is in one community")
+    _require(upper.places.view()["community"][blocks] == places["community"] * (blocks != 0), "a block is in one community")
     _require(np.array_equal(np.unique(blocks[live]), live_blocks), "every block has members")
     anchors = np.where(blocks != 0, units["anchor"], 0)
+    _require(upper.members == len(live), "a tier counts its members")
     _require(anchors >= 0, "no anchor is lost")
     _require(_points_at_neighbour(anchors, a, b), "an anchor is a neighbour")
     _require((blocks[anchors] == blocks) | (anchors == 0), "an anchor is in the same block")

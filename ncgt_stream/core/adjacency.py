@@ -205,7 +205,7 @@ def clear_tier(tier: Tier, number: int, weighted: bool) -> None:
     tier.units.size = tier.places.size = tier.free_units.size = 0
     tier.slots.size = tier.weights.size = tier.free_tables.size = tier.wasted = 0
     tier.inbox.size = tier.queue.size = tier.unanchored.size = tier.loose.size = 0
-    tier.worn.size = tier.emptied.size = tier.cursor = 0
+    tier.worn.size = tier.emptied.size = tier.cursor = tier.members = 0
     tier.number, tier.weighted, tier.credit = number, weighted, 0.0
     add_row(tier.units)
     add_row(tier.places)

@@ -6,7 +6,7 @@ of their community or pair up, and the tier above learns of those that ended som
 """
 
 from ncgt_stream.core.adjacency import expect_table, expect_unit, new_unit, slots_of, weight_at
-from ncgt_stream.core.changes import AHEAD, enqueue, post, relieve, unanchor
+from ncgt_stream.core.changes import AHEAD, enqueue, list_loose, post, relieve, unanchor, wear_out
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import LOST, UNSET, State, Tier
 from ncgt_stream.core.tally import tally_blocks
@@ -21,11 +21,9 @@ _EMPTIED = -1
 def detach(s: State, tier: Tier, x: int) -> None:
     """Take x out of its block, if it has one, and list it as loose."""
     unit, block = tier.units[x], tier.places[x].block
-    if not unit.loose:
-        unit.loose, unit.former, unit.anchor = True, block, 0
-        push(tier.loose, x)
     if block:
         upper = s.tiers[tier.number + 1]
+        upper.units[block].rootless |= unit.anchor == 0
         if unit.previous:
             tier.units[unit.previous].next = unit.next
         else:
@@ -33,9 +31,11 @@ def detach(s: State, tier: Tier, x: int) -> None:
         if unit.next:
             tier.units[unit.next].previous = unit.previous
         upper.units[block].members -= 1
+        upper.members -= 1
         tier.places[x].block = 0
         grow(s.shifts, upper.units.size)
         s.shifts[block] -= unit.volume
+    list_loose(tier, x, block)
 
 
 @kernel
@@ -59,10 +59,25 @@ def _is_rooted(tier: Tier, x: int) -> bool:
 
 
 @kernel
-def reanchor(s: State, tier: Tier) -> None:
-    """Give each unit that lost its anchor another in the same block, or else loosen it."""
+def _replace_roots(s: State, tier: Tier, upper: Tier) -> None:
+    """Where a block's root has left, promote the best connected of the units that hung on it."""
+    grow(s.sums, upper.units.size)
     for x in tier.unanchored:
         expect_table(tier, x)
+        block = tier.places[x].block
+        if upper.units[block].rootless and tier.units[x].degree >= s.sums[block].count:
+            s.sums[block].count, s.sums[block].via = tier.units[x].degree, x
+    for x in tier.unanchored:
+        block = tier.places[x].block
+        if upper.units[block].rootless:
+            tier.units[s.sums[block].via].anchor, upper.units[block].rootless = 0, False
+            wipe(s.sums[block])
+
+
+@kernel
+def reanchor(s: State, tier: Tier) -> None:
+    """Give each unit that lost its anchor another in the same block, or else loosen it."""
+    _replace_roots(s, tier, s.tiers[tier.number + 1])
     for x in tier.unanchored:
         unit, block = tier.units[x], tier.places[x].block
         if unit.anchor != LOST:
@@ -99,8 +114,14 @@ def _attach(s: State, tier: Tier, upper: Tier, x: int, block: int, anchor: int) 
         tier.units[first].previous = x
     upper.units[block].first = x
     upper.units[block].members += 1
+    upper.members += 1
     tier.places[x].block = block
     s.shifts[block] += unit.volume
+    if upper.units[block].members == 2 and upper.units[block].slack == UNSET:
+        enqueue(upper, block)
+    for member in (x, anchor):
+        if anchor and tier.units[member].members == 1:
+            wear_out(tier, member)  # its only member can join lower down, which keeps the hierarchy short
 
 
 @inline
@@ -122,18 +143,10 @@ def _found(s: State, tier: Tier, upper: Tier, root: int, partner: int) -> int:
         grow(s.shifts, upper.units.size)
         upper.places[block].community = tier.places[root].community
         detach(s, upper, block)
-    upper.units[block].allowance = UNSET
+    upper.units[block].allowance, upper.units[block].rootless = UNSET, False
     enqueue(upper, block)
     _attach(s, tier, upper, root, block, 0)
     return block
-
-
-@inline
-def _appeal(s: State, weight: float, price: float, volume: float) -> float:
-    value = weight - price * volume
-    if s.rules.x1 > 0 and value > 0:
-        return value / abs(volume) ** s.rules.x1
-    return value
 
 
 @inline
@@ -146,7 +159,8 @@ def _join_best(s: State, tier: Tier, upper: Tier, x: int) -> None:
     for block in s.seen:
         total = s.sums[block]
         if upper.places[block].community == own:
-            value = _appeal(s, total.weight, price, upper.units[block].volume + s.shifts[block])
+            value = total.weight - price * (upper.units[block].volume + s.shifts[block])
+            value += s.rules.x3 * total.weight * (block == tier.units[x].former)
             if value > best:
                 best, anchor = value, total.via
         wipe(total)
@@ -154,7 +168,7 @@ def _join_best(s: State, tier: Tier, upper: Tier, x: int) -> None:
         for at in slots_of(tier, x):
             other = tier.slots[at].other
             if tier.places[other].block == 0 and tier.places[other].community == own:
-                value = _appeal(s, weight_at(tier, at), price, tier.units[other].volume)
+                value = weight_at(tier, at) - price * tier.units[other].volume
                 if value > best:
                     best, anchor = value, other
     if anchor == 0:
@@ -177,12 +191,12 @@ def _expect_loose(tier: Tier, index: int) -> None:
 
 @kernel
 def divide(s: State, tier: Tier, upper: Tier) -> None:
-    """Give every loose unit a block."""
+    """Give every loose unit that has links a block."""
     grow(s.shifts, upper.units.size)
     for index in range(tier.loose.size):
         _expect_loose(tier, index)
         x = tier.loose[index]
-        if tier.places[x].community and tier.places[x].block == 0:
+        if tier.units[x].degree and tier.places[x].block == 0:
             _join_best(s, tier, upper, x)
 
 
@@ -200,9 +214,9 @@ def _transfer(s: State, tier: Tier, upper: Tier, x: int, old: int, new: int) -> 
         if new:
             post(upper, new, block, count, weight, 0.0)
     if old:
-        post(upper, old, old, 0, -inner / 2, s.rules.x3 * tier.units[x].volume / 2)
+        post(upper, old, old, 0, -inner / 2, 0.0)
     if new:
-        post(upper, new, new, 0, inner / 2, s.rules.x3 * tier.units[x].volume / 2)
+        post(upper, new, new, 0, inner / 2, 0.0)
 
 
 @kernel

@@ -31,6 +31,14 @@ def stir(tier: Tier, x: int, adverse: float) -> None:
 
 
 @inline
+def list_loose(tier: Tier, x: int, former: int) -> None:
+    unit = tier.units[x]
+    if not unit.loose:
+        unit.loose, unit.former, unit.anchor = True, former, 0
+        push(tier.loose, x)
+
+
+@inline
 def unanchor(tier: Tier, x: int, anchor: int) -> None:
     """If x hangs on `anchor`, it can no longer."""
     if tier.units[x].anchor == anchor:
@@ -42,12 +50,14 @@ def unanchor(tier: Tier, x: int, anchor: int) -> None:
 def post(upper: Tier, a: int, b: int, count: int, weight: float, wear: float) -> None:
     a, b = min(a, b), max(a, b)
     cell = (pair_key(a, b) * 0x2545F4914F6CDD1D >> 50) & (RECENT - 1)
-    at = upper.recent[cell]
-    if at >= upper.inbox.size or upper.inbox[at].a != a or upper.inbox[at].b != b:
-        at = upper.recent[cell] = upper.inbox.size
-        change = add_row(upper.inbox)
-        change.a, change.b = a, b
-    change = upper.inbox[at]
+    inbox, size = upper.inbox, upper.inbox.size
+    add_row(inbox)  # and dropped again if the pair is there: a branch would often be mispredicted
+    at = min(upper.recent[cell], size)
+    new = (inbox[at].a != a) | (inbox[at].b != b)
+    at = upper.recent[cell] = at + new * (size - at)
+    inbox.size = size + new
+    change = inbox[at]
+    change.a, change.b = a, b
     change.count += count
     change.weight += weight
     change.wear += wear
@@ -70,15 +80,23 @@ def register(s: State, tier: Tier, a: int, b: int, count: int, weight: float, we
     stir(tier, b, adverse)
     if here.block and there.block:
         post(s.tiers[tier.number + 1], here.block, there.block, count, weight, wear)
+    elif count > 0 and a != b and tier.number + 1 < s.height:
+        for x in (a, b):
+            if tier.places[x].block == 0:
+                list_loose(tier, x, 0)
+
+
+@inline
+def wear_out(tier: Tier, block: int) -> None:
+    tier.units[block].allowance = UNSET
+    push(tier.worn, block)
 
 
 @inline
 def _wear(tier: Tier, block: int, wear: float) -> None:
-    unit = tier.units[block]
-    unit.allowance -= wear
-    if unit.allowance < 0:
-        unit.allowance = UNSET
-        push(tier.worn, block)
+    tier.units[block].allowance -= wear
+    if tier.units[block].allowance < 0:
+        wear_out(tier, block)
 
 
 @kernel
@@ -100,6 +118,7 @@ def drain(s: State, tier: Tier) -> None:
             continue
         if a != b and (count != 0 or change.weight != 0):
             at = locate(tier, a, b)
+            tier.dbg_links += 1
             edges = tier.slots[at].count + count
             if edges or count:
                 set_link(tier, a, b, at, edges, weight_at(tier, at) + change.weight)

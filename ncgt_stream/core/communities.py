@@ -71,4 +71,4 @@ def gather(s: State, number: int, x: int, community: int) -> None:
 
 @kernel
 def gather_members(s: State, community: int) -> None:
-    gather(s, s.height - 1, s.communities[community].head, 0)
+    gather(s, s.communities[community].head_tier, s.communities[community].head, 0)

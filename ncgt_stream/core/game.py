@@ -10,7 +10,7 @@ largest offer (see `shapley.py`), stays on a tie, and stands alone if all reject
 
 from ncgt_stream.core.adjacency import expect_table, expect_unit, slots_of, weight_at
 from ncgt_stream.core.blocks import loosen
-from ncgt_stream.core.changes import AHEAD, stir
+from ncgt_stream.core.changes import AHEAD, enqueue, stir
 from ncgt_stream.core.communities import add_volume, gather, new_community, relabel
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import UNSET, State, Tier
@@ -49,33 +49,56 @@ def move(s: State, tier: Tier, x: int, community: int, gained: float) -> None:
 
 
 @inline
+def _is_whole(s: State, tier: Tier, x: int) -> bool:
+    """Whether x is all of its community."""
+    volume = abs(tier.units[x].volume)
+    return s.communities[tier.places[x].community].volume - volume <= TIE * volume
+
+
+@kernel
+def call_on(s: State, number: int, x: int) -> None:
+    """Queue the lowest unit that holds the same nodes as x. On a lower tier it plays in the next climb."""
+    while s.tiers[number].units[x].members == 1:
+        number, x = number - 1, s.tiers[number].units[x].first
+    enqueue(s.tiers[number], x)
+
+
+@inline
+def _is_lesser(s: State, tier: Tier, partner: int, x: int) -> bool:
+    """Whether a merge is better made by `partner`: that carries fewer nodes, and adds no tier."""
+    unit = tier.units[partner]
+    smaller = unit.members == 1 or 2 * unit.volume < tier.units[x].volume
+    return tier.number > 0 and smaller and _is_whole(s, tier, partner)
+
+
+@inline
 def _play(s: State, tier: Tier, x: int) -> None:
     unit, own = tier.units[x], tier.places[x].community
-    volume = abs(unit.volume)
+    volume, whole = abs(unit.volume), _is_whole(s, tier, x)
+    threshold = TIE * volume + (s.rules.inertia * volume if tier.number and not whole and s.report.changes < s.large else 0.0)
     tally_communities(s, tier, x)
     own_weight = s.sums[own].weight
     stay = offer(s, tier, x, own, own_weight)
-    whole = s.communities[own].volume - volume <= TIE * volume
-    winner, winner_weight = 0, 0.0
-    best = second = -volume if whole else 0.0
+    winner, winner_weight, best, second = 0, 0.0, 0.0, 0.0
     for community in s.seen:
-        weight = s.sums[community].weight
+        weight, partner = s.sums[community].weight, s.sums[community].via
         wipe(s.sums[community])
-        value = offer(s, tier, x, community, weight)
-        if community != own:
-            second = max(second, min(value, best))
-            if value > best:
-                best, winner, winner_weight = value, community, weight
+        value = offer(s, tier, x, community, weight) if community != own else 0.0
+        if whole and value > threshold and _is_lesser(s, tier, partner, x):
+            call_on(s, tier.number, partner)
+            continue
+        second = max(second, min(value, best))
+        if value > best:
+            best, winner, winner_weight = value, community, weight
     margin = stay - best
-    if -margin > volume * (TIE + (s.rules.inertia if tier.number else 0.0)) and (winner or not whole):
+    if -margin > threshold and (winner or not whole):
         move(s, tier, x, winner or new_community(s), winner_weight - own_weight)
         margin = best - max(second, stay)
-    patience = s.rules.block_patience if tier.number else s.rules.node_patience
-    unit.slack = max(margin, patience * volume * (s.report.changes < s.large))
-    if unit.allowance == UNSET:
-        unit.allowance = (
-            (s.rules.x2 if tier.number == 1 else s.rules.wear) * volume * (0.25 + 1.5 * uniform(s))
-        )
+    if tier.number:
+        patience = s.rules.block_patience * min(volume, s.rules.x1 * unit.degree * s.total / s.edge_count)
+    else:
+        patience = s.rules.node_patience * volume
+    unit.slack = max(margin + threshold, patience * (s.report.changes < s.large))
 
 
 @kernel
@@ -89,8 +112,13 @@ def play_queue(s: State, tier: Tier) -> None:
             expect_table(tier, queue[index + AHEAD // 2])
         x = queue[index]
         index += 1
-        if tier.units[x].queued and tier.places[x].community and s.edge_count:
+        unit = tier.units[x]
+        if unit.allowance == UNSET:
+            unit.allowance = (s.rules.x2 if tier.number == 1 else s.rules.wear) * abs(unit.volume) * (0.25 + 1.5 * uniform(s))
+        if unit.members == 1:
+            unit.slack = UNSET  # its only member plays for it
+        elif unit.queued and tier.places[x].community and s.edge_count:
             _play(s, tier, x)
             s.report.games += 1
-        tier.units[x].queued = False
+        unit.queued = False
     queue.size = 0

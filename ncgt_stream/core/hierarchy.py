@@ -8,9 +8,9 @@ touch call for another tier; one that touches no other splits off.
 from ncgt_stream.core.adjacency import clear_tier, slots_of, unit_count
 from ncgt_stream.core.blocks import detach, dissolve_worn, divide, reanchor, report_blocks
 from ncgt_stream.core.changes import drain, enqueue
-from ncgt_stream.core.communities import modularity, new_community
+from ncgt_stream.core.communities import gather, modularity, new_community
 from ncgt_stream.core.compiler import kernel
-from ncgt_stream.core.game import move, play_queue
+from ncgt_stream.core.game import call_on, move, play_queue
 from ncgt_stream.core.state import MAX_TIERS, State, Tier
 from ncgt_stream.core.tuning import shuffle
 from ncgt_stream.core.vectors import push
@@ -28,21 +28,47 @@ def _touches_own(tier: Tier, x: int) -> bool:
 
 
 @kernel
+def _has_rival(s: State, top: Tier, x: int) -> bool:
+    """Whether another unit heads x's community."""
+    own = top.places[x].community
+    head, tier = s.communities[own].head, s.tiers[s.communities[own].head_tier]
+    if s.communities[own].head_tier >= s.height or head >= tier.units.size:
+        return False
+    other = head != x or tier.number != top.number
+    return other and tier.places[head].community == own and tier.places[head].block == 0
+
+
+@kernel
+def _make_head(s: State, tier: Tier, x: int) -> None:
+    community = s.communities[tier.places[x].community]
+    community.head, community.head_tier = x, tier.number
+
+
+@kernel
 def _crown(s: State, top: Tier) -> bool:
-    """Make each loose unit the head of its community. False if that takes another tier."""
+    """Make each loose unit of the top tier the head of its community. False if that takes another tier."""
     for x in top.loose:
         top.units[x].loose = False
-        own = top.places[x].community
-        head = s.communities[own].head
-        if own == 0 or head == x or head >= top.units.size or top.places[head].community != own:
-            s.communities[own].head = x
+        if top.places[x].community == 0 or not _has_rival(s, top, x):
+            _make_head(s, top, x)
         elif _touches_own(top, x):
             return False
         else:
             move(s, top, x, new_community(s), 0.0)
-            enqueue(top, x)
+            call_on(s, top.number, x)
     top.loose.size = 0
     return True
+
+
+@kernel
+def _crown_islands(s: State, tier: Tier) -> None:
+    """A loose unit without links is a whole component. It needs no block, and is a community by itself."""
+    for x in tier.loose:
+        if tier.units[x].degree == 0 and tier.places[x].community:
+            gather(s, tier.number, x, 0)
+            if s.found.size < s.communities[tier.places[x].community].size:
+                move(s, tier, x, new_community(s), 0.0)
+            _make_head(s, tier, x)
 
 
 @kernel
@@ -68,10 +94,13 @@ def _add_tier(s: State, top: Tier) -> None:
 @kernel
 def _drop_idle_tier(s: State) -> None:
     """Drop the top tier if it and the one below group nothing. The spare one saves adding it again."""
-    if s.height > 2 and unit_count(s.tiers[s.height - 1]) == unit_count(s.tiers[s.height - 3]):
+    if s.height < 3:
+        return
+    top, below = s.tiers[s.height - 1], s.tiers[s.height - 2]
+    if top.members == unit_count(top) and below.members == unit_count(below):
         s.height -= 1
-        _detach_all(s, s.tiers[s.height - 1])
-        _crown(s, s.tiers[s.height - 1])
+        _detach_all(s, below)
+        _crown(s, below)
 
 
 @kernel
@@ -107,6 +136,7 @@ def _settle_tier(s: State, tier: Tier) -> None:
             break
     if tier.number + 1 < s.height:
         reanchor(s, tier)
+        _crown_islands(s, tier)
         s.report.redivided += tier.loose.size if tier.number == 0 else 0
         divide(s, tier, s.tiers[tier.number + 1])
         report_blocks(s, tier, s.tiers[tier.number + 1])

@@ -74,7 +74,7 @@ class Vec(Struct, Generic[T]):
         """A row of a vector of structs."""
         if not 0 <= index < self.size:
             raise IndexError(index)
-        row: T = self.item.from_address(self.data + index * self.dtype.itemsize)
+        row: T = self.item.from_address(self.data + int(index) * self.dtype.itemsize)
         return row
 
     def view(self) -> NDArray[Any]:

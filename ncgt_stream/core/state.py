@@ -6,10 +6,10 @@ memory is a valid empty row.
 
 Between batches:
 
-- every unit below the top tier has a block, in its own community;
+- below the top tier, every unit that has links has a block, in its own community;
 - each member of a block but one is anchored to a neighbour in that block, and anchors form no cycle, so
   a block is connected;
-- the top tier has exactly one unit for each community, so a community is connected;
+- each community has exactly one unit without a block, its head, so a community is connected;
 - the community tree has exact levels, unless it is stale.
 """
 
@@ -56,6 +56,7 @@ class Unit(Struct):
     queued: bool
     loose: bool
     moved: bool
+    rootless: bool
 
 
 @struct
@@ -83,6 +84,8 @@ class Tier(Struct):
     units: Vec[Unit]
     places: Vec[Place]
     free_units: Vec[i32]
+    members: int
+    """Of all its blocks together."""
     slots: Vec[Slot]
     weighted: bool
     weights: Vec[float]
@@ -101,6 +104,8 @@ class Tier(Struct):
     cursor: int
     """The unit that upkeep comes to next."""
     credit: float
+    dbg_links: int
+    dbg_scan: int
 
 
 @struct
@@ -116,7 +121,8 @@ class Community(Struct):
     volume: float
     size: i32
     head: i32
-    """Its unit on the top tier."""
+    """The one unit without a block that holds all of it."""
+    head_tier: i32
     story: i32
     claim: i32
     """While ids are handed on: the story with the best claim to it."""

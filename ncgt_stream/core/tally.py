@@ -14,6 +14,7 @@ from ncgt_stream.core.vectors import grow
 def _tally(s: State, tier: Tier, x: int, by_block: bool) -> None:
     """No branch depends on a slot, as most would be mispredicted."""
     keys = 0
+    tier.dbg_scan += tier.units[x].degree
     grow(s.seen, tier.units[x].degree + 1)
     grow(s.sums, s.tiers[tier.number + 1].units.size if by_block else s.communities.size)
     s.sums[0].weight, s.sums[0].count = 0.0, 1

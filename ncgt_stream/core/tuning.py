@@ -6,16 +6,16 @@ from ncgt_stream.core.memory import Vec, i32
 from ncgt_stream.core.state import State
 
 TUNING = {
-    "node_patience": 0.02,
-    "block_patience": 0.02,
+    "node_patience": 0.2,
+    "block_patience": 0.2,
     "inertia": 0.0,
-    "wear": 0.5,
-    "sweep": 1.0,
+    "wear": 2.0,
+    "sweep": 0.0,
     "large_batch": 0.2,
     "pass_gain": 0.002,
-    "x1": 0.0,
-    "x2": 0.5,
-    "x3": 0.0,
+    "x1": 2.0,
+    "x2": 2.0,
+    "x3": 1.0,
     "x4": 0.0,
 }
 
