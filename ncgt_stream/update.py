@@ -95,6 +95,8 @@ class Update:
     """Nodes that went through the division again: the size of the affected region."""
     games: int
     """Games played, on all tiers."""
+    challenges: int
+    """Times that the whole partition was tested against one grown afresh."""
     level_changes: int
     """Nodes whose level in the community tree was rewritten."""
 

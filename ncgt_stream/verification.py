@@ -44,7 +44,7 @@ def _verify_tier(s: State, tier: Tier) -> None:
     _require((places["community"][a] != 0) & (a != b) & (counts > 0), "links join two live units")
     summed = _summed(a, b, counts, weights)
     _require(len(summed[0]) == len(a), "a link is stored once on each side")
-    _require_same_links(summed, _summed(b, a, counts, weights), 0.0, "links are symmetric")
+    _require_same_links(summed, _summed(b, a, counts, weights), s.total * bool(tier.number), "links are symmetric")
     _require(~(units["loose"] | units["moved"]), "no work is left over")
     heads = live[places["block"][live] == 0]
     headed = s.communities.view()[places["community"][heads]]

@@ -8,10 +8,14 @@ An empty slot names unit 0 and weighs nothing, so a scan need not skip it.
 """
 
 from ncgt_stream.core.compiler import inline, kernel
+from ncgt_stream.core.memory import Vec, i32
 from ncgt_stream.core.state import RECENT, Tier, Unit
 from ncgt_stream.core.vectors import add_row, grow, prefetch, wipe
 
 _MAX_SLOTS = 2**31 - 1
+_STAGE = 3
+_CACHED_UNITS = 100_000
+"""The places of fewer units than this stay in the cache."""
 
 
 @inline
@@ -66,6 +70,19 @@ def expect_table(tier: Tier, x: int) -> None:
     unit = tier.units[x]
     for at in range(unit.table, unit.table + min(unit.capacity + 7, 64), 8):
         prefetch(tier.slots, at)
+
+
+@inline
+def expect_listed(tier: Tier, units: Vec[i32], index: int) -> None:
+    """Prefetch, in stages, for a loop that scans the links of `units` and is now at `index`."""
+    if index + 3 * _STAGE < units.size:
+        expect_unit(tier, units[index + 3 * _STAGE])
+    if index + 2 * _STAGE < units.size:
+        expect_table(tier, units[index + 2 * _STAGE])
+    if index + _STAGE < units.size and tier.units.size > _CACHED_UNITS:
+        unit = tier.units[units[index + _STAGE]]
+        for at in range(unit.table, unit.table + min(unit.capacity, 16)):
+            prefetch(tier.places, tier.slots[at].other)
 
 
 @inline
@@ -173,13 +190,13 @@ def _set_slot(tier: Tier, x: int, other: int, at: int, count: int, weight: float
     if count == 0:
         _vacate(tier, x, at)
         unit.degree -= 1
-        if 4 * unit.degree < unit.capacity:
+        if 4 * unit.degree < unit.capacity and (unit.capacity > 8 or unit.degree == 0):
             resize_table(tier, x, unit.degree + unit.degree // 4)
         return
     if tier.slots[at].other == 0:
         unit.degree += 1
         if 4 * unit.degree > 3 * unit.capacity:
-            resize_table(tier, x, unit.degree)
+            resize_table(tier, x, unit.degree + min(unit.degree, 4))
             at = locate(tier, x, other)
     _fill(tier, at, other, count, weight)
 
@@ -189,6 +206,13 @@ def set_link(tier: Tier, a: int, b: int, at: int, count: int, weight: float) -> 
     """Set the link a-b, where `at` is `locate(tier, a, b)`. A count of 0 removes a link that is there."""
     _set_slot(tier, a, b, at, count, weight)
     _set_slot(tier, b, a, locate(tier, b, a), count, weight)
+
+
+@inline
+def put_half_link(tier: Tier, x: int, other: int, count: int, weight: float) -> None:
+    """Add one side of a new link to a table that has room for it."""
+    _fill(tier, locate(tier, x, other), other, count, weight)
+    tier.units[x].degree += 1
 
 
 @kernel

@@ -47,6 +47,12 @@ def first_key(agenda: Agenda) -> float:
     return min(key, agenda.heap[0].key) if agenda.heap.size else key
 
 
+@inline
+def upcoming(agenda: Agenda, ahead: int) -> int:
+    """An item that will be taken soon, or 0, for prefetching."""
+    return agenda.line[agenda.front + ahead].item if agenda.front + ahead < agenda.line.size else 0
+
+
 @kernel
 def take(agenda: Agenda) -> int:
     """Remove and return the item with the smallest key."""

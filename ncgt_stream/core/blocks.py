@@ -2,11 +2,11 @@
 
 A unit joins a block by a link to one of its members, its anchor. It comes loose when it moves, when it
 loses its anchor and finds no other, or when its block is worn out. Loose units then join the best block
-of their community or pair up, and the tier above learns of those that ended somewhere new.
+of their community, or pair up.
 """
 
-from ncgt_stream.core.adjacency import expect_table, expect_unit, new_unit, slots_of, weight_at
-from ncgt_stream.core.changes import AHEAD, enqueue, list_loose, post, relieve, unanchor, wear_out
+from ncgt_stream.core.adjacency import expect_listed, expect_table, new_unit, slots_of, weight_at
+from ncgt_stream.core.changes import enqueue, list_loose, unanchor, wear_out
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import LOST, UNSET, State, Tier
 from ncgt_stream.core.tally import tally_blocks
@@ -14,7 +14,6 @@ from ncgt_stream.core.tuning import shuffle
 from ncgt_stream.core.vectors import grow, push, wipe
 
 _LONGEST_CHAIN = 32
-_EMPTIED = -1
 
 
 @kernel
@@ -100,7 +99,7 @@ def dissolve_worn(s: State, tier: Tier, upper: Tier) -> None:
             if s.rules.x4 > 0:
                 enqueue(tier, upper.units[block].first)
             detach(s, tier, upper.units[block].first)
-        shuffle(s, tier.loose, start)
+        shuffle(s, tier.loose, start, 1)
         upper.units[block].allowance = UNSET
         enqueue(upper, block)
     upper.worn.size = 0
@@ -164,10 +163,11 @@ def _join_best(s: State, tier: Tier, upper: Tier, x: int) -> None:
             if value > best:
                 best, anchor = value, total.via
         wipe(total)
-    if s.sums[0].count > 1:
+    if s.sums[0].count > 1 and best < (s.sums[0].weight if tier.weighted or tier.number else 1.0):
         for at in slots_of(tier, x):
             other = tier.slots[at].other
-            if tier.places[other].block == 0 and tier.places[other].community == own:
+            place = tier.places[other]
+            if (place.block == 0) & (place.community == own) & (weight_at(tier, at) > best):
                 value = weight_at(tier, at) - price * tier.units[other].volume
                 if value > best:
                     best, anchor = value, other
@@ -181,65 +181,12 @@ def _join_best(s: State, tier: Tier, upper: Tier, x: int) -> None:
         _attach(s, tier, upper, anchor, _found(s, tier, upper, x, anchor), x)
 
 
-@inline
-def _expect_loose(tier: Tier, index: int) -> None:
-    if index + AHEAD < tier.loose.size:
-        expect_unit(tier, tier.loose[index + AHEAD])
-    if index + AHEAD // 2 < tier.loose.size:
-        expect_table(tier, tier.loose[index + AHEAD // 2])
-
-
 @kernel
 def divide(s: State, tier: Tier, upper: Tier) -> None:
     """Give every loose unit that has links a block."""
     grow(s.shifts, upper.units.size)
     for index in range(tier.loose.size):
-        _expect_loose(tier, index)
+        expect_listed(tier, tier.loose, index)
         x = tier.loose[index]
         if tier.units[x].degree and tier.places[x].block == 0:
             _join_best(s, tier, upper, x)
-
-
-@inline
-def _transfer(s: State, tier: Tier, upper: Tier, x: int, old: int, new: int) -> None:
-    """Post the changes that take x's links and inner weight from block `old` to block `new`."""
-    tally_blocks(s, tier, x)
-    inner = tier.units[x].volume - s.sums[0].weight
-    for block in s.seen:
-        count, weight = s.sums[block].count, s.sums[block].weight
-        wipe(s.sums[block])
-        inner -= weight
-        if old:
-            post(upper, old, block, -count, -weight, 0.0)
-        if new:
-            post(upper, new, block, count, weight, 0.0)
-    if old:
-        post(upper, old, old, 0, -inner / 2, 0.0)
-    if new:
-        post(upper, new, new, 0, inner / 2, 0.0)
-
-
-@kernel
-def report_blocks(s: State, tier: Tier, upper: Tier) -> None:
-    """Tell the tier above of the loose units that changed block.
-
-    All first step back to where that tier counts them, then change over one by one, so that the posted
-    changes always add up to a consistent graph.
-    """
-    for x in tier.loose:
-        unit, place = tier.units[x], tier.places[x]
-        s.shifts[unit.former] = s.shifts[place.block] = 0.0
-        if unit.former and upper.units[unit.former].members == 0:
-            upper.units[unit.former].members = _EMPTIED
-            push(upper.emptied, unit.former)
-        unit.former, place.block = place.block, unit.former
-    for index in range(tier.loose.size):
-        _expect_loose(tier, index)
-        x = tier.loose[index]
-        unit, place = tier.units[x], tier.places[x]
-        if unit.former != place.block:
-            _transfer(s, tier, upper, x, place.block, unit.former)
-            place.block = unit.former
-            relieve(s, upper.number)
-        unit.loose, unit.former = False, 0
-    tier.loose.size = 0

@@ -43,7 +43,8 @@ def relabel(s: State, node: int, community: int) -> None:
         mover = add_row(s.movers)
         mover.node, mover.story = node, old.story
     old.size -= 1
-    if old.size == 0 and place.community:
+    if old.size == 0 and place.community and not old.vacated:
+        old.vacated = True
         push(s.vacated, place.community)
     s.communities[community].size += 1
     place.community = community

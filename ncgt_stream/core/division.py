@@ -5,11 +5,12 @@
 and modularity does not fall. The nodes that it leaves are contested, and go to the game.
 """
 
-from ncgt_stream.core.adjacency import locate, slots_of, weight_at
-from ncgt_stream.core.compiler import kernel
+from ncgt_stream.core.adjacency import expect_listed, expect_table, expect_unit, locate, slots_of, weight_at
+from ncgt_stream.core.changes import AHEAD
+from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.game import move, offer
 from ncgt_stream.core.state import State, Tier
-from ncgt_stream.core.vectors import grow
+from ncgt_stream.core.vectors import grow, prefetch
 
 
 @kernel
@@ -50,6 +51,18 @@ def _sort_queue(s: State, tier: Tier) -> None:
         starts[level] += 1
 
 
+@inline
+def _expect_families(s: State, tier: Tier, index: int) -> None:
+    expect_listed(tier, tier.queue, index)
+    if index + AHEAD < tier.queue.size:
+        expect_unit(tier, s.tree.branches[tier.queue[index + AHEAD]].parent)
+    if index + AHEAD // 2 < tier.queue.size:
+        x = tier.queue[index + AHEAD // 2]
+        expect_table(tier, s.tree.branches[x].parent)
+        prefetch(s.communities, tier.places[x].community)
+        prefetch(s.communities, tier.places[s.tree.branches[x].parent].community)
+
+
 @kernel
 def divide_by_similarity(s: State) -> None:
     """Settle what can be settled of the queued nodes without a game."""
@@ -57,6 +70,7 @@ def divide_by_similarity(s: State) -> None:
     if s.rules.tree_order:
         _sort_queue(s, tier)
     for index in range(tier.queue.size):
+        _expect_families(s, tier, index)
         x = tier.queue[index]
         own, parent = tier.places[x].community, s.tree.branches[x].parent
         if own == 0 or parent == 0 or s.communities[own].size > 1:

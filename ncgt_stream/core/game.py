@@ -8,15 +8,15 @@ and rejects x if that is not positive. x goes to the largest Shapley value, whic
 largest offer (see `shapley.py`), stays on a tie, and stands alone if all reject it.
 """
 
-from ncgt_stream.core.adjacency import expect_table, expect_unit, slots_of, weight_at
+from ncgt_stream.core.adjacency import expect_listed, slots_of, weight_at
 from ncgt_stream.core.blocks import loosen
-from ncgt_stream.core.changes import AHEAD, enqueue, stir
+from ncgt_stream.core.changes import enqueue, stir
 from ncgt_stream.core.communities import add_volume, gather, new_community, relabel
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import UNSET, State, Tier
 from ncgt_stream.core.tally import tally_communities
 from ncgt_stream.core.tuning import uniform
-from ncgt_stream.core.vectors import wipe
+from ncgt_stream.core.vectors import prefetch, wipe
 
 TIE = 1e-9
 """Offers that differ by less than this share of the unit's volume are equal."""
@@ -31,15 +31,21 @@ def offer(s: State, tier: Tier, x: int, community: int, weight: float) -> float:
 
 
 @kernel
-def move(s: State, tier: Tier, x: int, community: int, gained: float) -> None:
-    """Move x and all beneath it, which turns `gained` more weight inside, and stir its neighbours."""
-    old = tier.places[x].community
-    s.inside += gained
-    add_volume(s, old, -tier.units[x].volume)
+def carry(s: State, tier: Tier, x: int, community: int) -> None:
+    """Put x and all beneath it in a community."""
+    add_volume(s, tier.places[x].community, -tier.units[x].volume)
     add_volume(s, community, tier.units[x].volume)
     gather(s, tier.number, x, community)
     for node in s.found:
         relabel(s, node, community)
+
+
+@kernel
+def move(s: State, tier: Tier, x: int, community: int, gained: float) -> None:
+    """Move x, which turns `gained` more weight inside, and stir its neighbours."""
+    old = tier.places[x].community
+    s.inside += gained
+    carry(s, tier, x, community)
     loosen(s, tier, x)
     for at in slots_of(tier, x):
         other = tier.slots[at].other
@@ -75,7 +81,7 @@ def _is_lesser(s: State, tier: Tier, partner: int, x: int) -> bool:
 def _play(s: State, tier: Tier, x: int) -> None:
     unit, own = tier.units[x], tier.places[x].community
     volume, whole = abs(unit.volume), _is_whole(s, tier, x)
-    threshold = TIE * volume + (s.rules.inertia * volume if tier.number and not whole and s.report.changes < s.large else 0.0)
+    threshold = TIE * volume + ((s.rules.inertia if tier.number else s.rules.x4) * volume if not whole and s.report.changes < s.large else 0.0)
     tally_communities(s, tier, x)
     own_weight = s.sums[own].weight
     stay = offer(s, tier, x, own, own_weight)
@@ -101,15 +107,23 @@ def _play(s: State, tier: Tier, x: int) -> None:
     unit.slack = max(margin + threshold, patience * (s.report.changes < s.large))
 
 
+@inline
+def _expect_offers(s: State, tier: Tier, x: int) -> None:
+    """While there are about as many communities as nodes, their rows are far apart."""
+    unit = tier.units[x]
+    for at in range(unit.table, unit.table + min(unit.capacity, 16)):
+        prefetch(s.communities, tier.places[tier.slots[at].other].community)
+        prefetch(s.sums, tier.places[tier.slots[at].other].community)
+
+
 @kernel
 def play_queue(s: State, tier: Tier) -> None:
     """Play a game for each queued unit, and for those that the moves stir, until all is quiet."""
     queue, index = tier.queue, 0
     while index < queue.size:
-        if index + AHEAD < queue.size:
-            expect_unit(tier, queue[index + AHEAD])
-        if index + AHEAD // 2 < queue.size:
-            expect_table(tier, queue[index + AHEAD // 2])
+        expect_listed(tier, queue, index)
+        if s.report.changes >= s.large and index + 1 < queue.size:
+            _expect_offers(s, tier, queue[index + 1])
         x = queue[index]
         index += 1
         unit = tier.units[x]

@@ -2,6 +2,7 @@
 
 from ncgt_stream.core.adjacency import locate, set_link, slots_of, store_weights, weight_at
 from ncgt_stream.core.blocks import detach
+from ncgt_stream.core.challenge import watch_change
 from ncgt_stream.core.changes import enqueue, register, relieve, unanchor
 from ncgt_stream.core.communities import add_volume, new_community, relabel
 from ncgt_stream.core.compiler import inline, kernel
@@ -79,6 +80,7 @@ def set_edge(s: State, a: int, b: int, weight: float) -> bool:
         _note_cut(s, b, a)
     elif count > 0 and not s.tree.stale:
         note_added(s.tree, a, b)
+    watch_change(s, a, b, count, change)
 
     s.edge_count += count
     s.total += change

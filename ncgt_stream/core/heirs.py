@@ -123,6 +123,8 @@ def close_stories(s: State) -> None:
             discard(s.story_index, story.id)
             push(s.free_stories, index)
     for community in s.vacated:
-        s.communities[community].story = 0
-        push(s.free_communities, community)
+        s.communities[community].vacated = False
+        if s.communities[community].size == 0:
+            s.communities[community].story = 0
+            push(s.free_communities, community)
     s.touched.size = s.flows.size = s.vacated.size = 0

@@ -6,7 +6,8 @@ touch call for another tier; one that touches no other splits off.
 """
 
 from ncgt_stream.core.adjacency import clear_tier, slots_of, unit_count
-from ncgt_stream.core.blocks import detach, dissolve_worn, divide, reanchor, report_blocks
+from ncgt_stream.core.aggregation import build_tier, report_blocks
+from ncgt_stream.core.blocks import detach, dissolve_worn, divide, reanchor
 from ncgt_stream.core.changes import drain, enqueue
 from ncgt_stream.core.communities import gather, modularity, new_community
 from ncgt_stream.core.compiler import kernel
@@ -16,6 +17,8 @@ from ncgt_stream.core.tuning import shuffle
 from ncgt_stream.core.vectors import push
 
 _MOST_PASSES = 12
+_LEAST_GAIN, _MOST_GAIN, _GAIN_PER_EDGE = 0.001, 0.025, 1e-7
+"""The share of modularity that a pass must gain to earn another. On a small graph one costs little."""
 _SWEEP_STEP = 256
 
 
@@ -86,7 +89,8 @@ def _add_tier(s: State, top: Tier) -> None:
     if s.height == MAX_TIERS:
         raise MemoryError("the block hierarchy is too tall")
     _detach_all(s, top)
-    shuffle(s, top.loose, 0)
+    shuffle(s, top.loose, 0, 1 + top.loose.size // 8192)
+    s.shifts.size = 0
     clear_tier(s.tiers[s.height], s.height, top.weighted)
     s.height += 1
 
@@ -126,6 +130,7 @@ def _settle_tier(s: State, tier: Tier) -> None:
         detach(s, tier, block)
     if tier.number + 1 < s.height:
         dissolve_worn(s, tier, s.tiers[tier.number + 1])
+    height = s.height
     while True:
         if not s.rules.hierarchy and tier.number:
             tier.queue.size = 0
@@ -139,14 +144,17 @@ def _settle_tier(s: State, tier: Tier) -> None:
         _crown_islands(s, tier)
         s.report.redivided += tier.loose.size if tier.number == 0 else 0
         divide(s, tier, s.tiers[tier.number + 1])
-        report_blocks(s, tier, s.tiers[tier.number + 1])
+        if s.height > height:
+            build_tier(s, tier, s.tiers[tier.number + 1])
+        else:
+            report_blocks(s, tier, s.tiers[tier.number + 1])
     for block in tier.emptied:
         push(tier.free_units, block)
     tier.emptied.size = 0
 
 
 @kernel
-def _climb(s: State) -> None:
+def climb(s: State) -> None:
     number = 0
     while number < s.height:
         _settle_tier(s, s.tiers[number])
@@ -159,7 +167,7 @@ def settle_locally(s: State) -> None:
     for number in range(s.height):
         drain(s, s.tiers[number])
         _sweep(s, s.tiers[number])
-    _climb(s)
+    climb(s)
     _drop_idle_tier(s)
 
 
@@ -175,11 +183,10 @@ def flatten(s: State) -> None:
 @kernel
 def settle_fully(s: State) -> None:
     """Settle a large batch, after `flatten`: climb again and again while modularity rises enough."""
-    before = -1.0
-    for _ in range(_MOST_PASSES):
-        _climb(s)
-        after = modularity(s)
-        if after - before <= s.rules.pass_gain * abs(after) or _ == _MOST_PASSES - 1:
+    worthwhile = min(max(s.edge_count * _GAIN_PER_EDGE, _LEAST_GAIN), _MOST_GAIN)
+    for passes in range(1, _MOST_PASSES + 1):
+        before = modularity(s)
+        climb(s)
+        if modularity(s) - before <= worthwhile * abs(before) or passes == _MOST_PASSES:
             break
-        before = after
         flatten(s)

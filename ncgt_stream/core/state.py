@@ -126,6 +126,7 @@ class Community(Struct):
     story: i32
     claim: i32
     """While ids are handed on: the story with the best claim to it."""
+    vacated: bool
 
 
 @struct
@@ -321,7 +322,27 @@ class Report(Struct):
     redivided: int
     games: int
     level_changes: int
+    challenges: int
     changes: int
+
+
+@struct
+class Watch(Struct):
+    """The signs, since the last challenge, that the graph has outgrown its partition."""
+
+    gained: float
+    lost: float
+    high: float
+    low: float
+    """Of modularity."""
+    skip: int
+    """New edges until the next is sampled."""
+    samples: int
+    closed: int
+    rate: float
+    edges: int
+    """When `rate`, the share of samples that close a triangle, was read."""
+    risen: bool
 
 
 @struct
@@ -348,6 +369,10 @@ class Rules(Struct):
     x2: float
     x3: float
     x4: float
+    x5: float
+    x6: float
+    x7: float
+    x8: float
 
 
 @struct
@@ -363,6 +388,7 @@ class State(Struct):
     keys: Keys
     ledger: Ledger
     tree: Tree
+    watch: Watch
     node_count: int
     edge_count: int
 
@@ -406,5 +432,6 @@ class State(Struct):
     seen: Vec[i32]
     found: Vec[i32]
     order: Vec[i32]
+    incumbents: Vec[i32]
     players: Vec[Player]
     ranking: Agenda

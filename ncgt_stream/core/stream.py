@@ -3,6 +3,7 @@
 from ncgt_stream.batch import ADD, ADD_NODE, REMOVE
 from ncgt_stream.core.adjacency import clear_tier, expect_link, expect_unit, resize_table
 from ncgt_stream.core.agenda import NEVER
+from ncgt_stream.core.challenge import challenge, is_due
 from ncgt_stream.core.changes import AHEAD
 from ncgt_stream.core.compiler import Bytes, Codes, Floats, Ints, entry, inline, kernel
 from ncgt_stream.core.division import divide_by_similarity
@@ -12,7 +13,7 @@ from ncgt_stream.core.hierarchy import settle_fully, settle_locally
 from ncgt_stream.core.keys import list_leaver, parse, release, resolve_integers, resolve_tokens
 from ncgt_stream.core.ledger import add_tie, expire, remove_node_ties, remove_tie, tie_key
 from ncgt_stream.core.lifecycle import tell_stories
-from ncgt_stream.core.maps import expect
+from ncgt_stream.core.maps import expect, lookup
 from ncgt_stream.core.state import MAX_TIERS, State
 from ncgt_stream.core.tree import update_tree
 from ncgt_stream.core.vectors import add_row, grow, prefetch, wipe
@@ -135,6 +136,15 @@ def _expect_nodes(s: State, a: int, b: int) -> None:
         expect(s.ledger.index, tie_key(s, b, a))
 
 
+@inline
+def _expect_edge(s: State, a: int, b: int) -> None:
+    expect_link(s.tiers[0], a, b)
+    prefetch(s.communities, s.tiers[0].places[a].community)
+    prefetch(s.communities, s.tiers[0].places[b].community)
+    if _keeps_ties(s):
+        prefetch(s.ledger.ties, lookup(s.ledger.index, tie_key(s, a, b)))
+
+
 @kernel
 def _apply_events(s: State, ops: Codes, weights: Floats, times: Floats) -> None:
     ends, rows = s.ends, s.ends.size // 2
@@ -142,7 +152,7 @@ def _apply_events(s: State, ops: Codes, weights: Floats, times: Floats) -> None:
         if row + 2 * AHEAD < rows:
             _expect_nodes(s, ends[row + 2 * AHEAD], ends[rows + row + 2 * AHEAD])
         if 0 <= row + AHEAD < rows:
-            expect_link(s.tiers[0], ends[row + AHEAD], ends[rows + row + AHEAD])
+            _expect_edge(s, ends[row + AHEAD], ends[rows + row + AHEAD])
         if row < 0:
             continue
         if len(times):
@@ -179,6 +189,11 @@ def _settle(s: State) -> None:
         settle_fully(s)
     else:
         settle_locally(s)
+    margin = s.rules.x8 if s.story_index.count else 0.0
+    if is_due(s):
+        challenge(s, margin, False)
+    for _ in range(min(3, 10_000 // s.edge_count) if large and s.edge_count else 0):
+        challenge(s, margin, True)
     hand_on_ids(s)
     tell_stories(s)
     close_stories(s)

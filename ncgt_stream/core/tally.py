@@ -7,17 +7,20 @@ empty slots and neighbours without a block, and is not listed.
 from ncgt_stream.core.adjacency import slots_of, weight_at
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import State, Tier
-from ncgt_stream.core.vectors import grow
+from ncgt_stream.core.vectors import grow, resize
 
 
 @inline
-def _tally(s: State, tier: Tier, x: int, by_block: bool) -> None:
+def begin_tally(s: State, keys: int) -> None:
+    grow(s.sums, keys)
+    s.sums[0].weight, s.sums[0].count, s.seen.size = 0.0, 1, 0
+
+
+@inline
+def add_links(s: State, tier: Tier, x: int, by_block: bool) -> None:
     """No branch depends on a slot, as most would be mispredicted."""
-    keys = 0
-    tier.dbg_scan += tier.units[x].degree
-    grow(s.seen, tier.units[x].degree + 1)
-    grow(s.sums, s.tiers[tier.number + 1].units.size if by_block else s.communities.size)
-    s.sums[0].weight, s.sums[0].count = 0.0, 1
+    keys = s.seen.size
+    resize(s.seen, keys + tier.units[x].degree + 1)
     for at in slots_of(tier, x):
         slot = tier.slots[at]
         key = tier.places[slot.other].block if by_block else tier.places[slot.other].community
@@ -28,13 +31,16 @@ def _tally(s: State, tier: Tier, x: int, by_block: bool) -> None:
         total.weight += weight_at(tier, at)
         total.via = slot.other
     s.seen.size = keys
+    tier.dbg_scan += tier.units[x].degree
 
 
 @kernel
 def tally_communities(s: State, tier: Tier, x: int) -> None:
-    _tally(s, tier, x, False)
+    begin_tally(s, s.communities.size)
+    add_links(s, tier, x, False)
 
 
 @kernel
 def tally_blocks(s: State, tier: Tier, x: int) -> None:
-    _tally(s, tier, x, True)
+    begin_tally(s, s.tiers[tier.number + 1].units.size)
+    add_links(s, tier, x, True)

@@ -10,10 +10,10 @@ runs out the tree is stale: it is rebuilt once changes have earned that, or when
 """
 
 from ncgt_stream.core.adjacency import expect_table, locate, slots_of
-from ncgt_stream.core.agenda import NEVER, empty, first_key, schedule, take
+from ncgt_stream.core.agenda import NEVER, empty, first_key, schedule, take, upcoming
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import LOST, State, Tier, Tree
-from ncgt_stream.core.vectors import add_row, grow, push, wipe
+from ncgt_stream.core.vectors import add_row, grow, prefetch, push, wipe
 
 _CREDIT_PER_CHANGE = 256
 """In slots scanned."""
@@ -61,8 +61,22 @@ def _hang(s: State, x: int, parent: int) -> None:
     grow(tree.widths, branch.level + 1)
     tree.widths[branch.level] += 1
     schedule(tree.frontier, branch.level, x)
-    expect_table(s.tiers[0], x)
+    prefetch(s.tiers[0].units, x)
     s.report.level_changes += 1
+
+
+@inline
+def _expect_branches(tree: Tree, tier: Tier, x: int) -> None:
+    unit = tier.units[x]
+    for at in range(unit.table, unit.table + min(unit.capacity, 16)):
+        prefetch(tree.branches, tier.slots[at].other)
+
+
+@inline
+def _expect_frontier(tree: Tree, tier: Tier) -> None:
+    prefetch(tier.units, upcoming(tree.frontier, 9))
+    expect_table(tier, upcoming(tree.frontier, 6))
+    _expect_branches(tree, tier, upcoming(tree.frontier, 3))
 
 
 @kernel
@@ -70,6 +84,7 @@ def _flood(s: State, absorbed: int) -> None:
     """Lift the frontier's neighbours, and take over orphans and the tree whose root is `absorbed`."""
     tree, tier = s.tree, s.tiers[0]
     while first_key(tree.frontier) != NEVER and tree.credit >= 0:
+        _expect_frontier(tree, tier)
         level = first_key(tree.frontier)
         x = take(tree.frontier)
         if tree.branches[x].level != level:
@@ -150,11 +165,13 @@ def _take_shortcut(s: State, a: int, b: int) -> None:
 @kernel
 def _repair(s: State) -> None:
     tree, tier = s.tree, s.tiers[0]
-    for x in tree.cut:
-        expect_table(tier, x)
-    for x in tree.cut:
-        if tree.branches[x].parent == LOST and tree.credit >= 0:
-            _adopt_or_orphan(tree, tier, x)
+    index = 0
+    while index < tree.cut.size and tree.credit >= 0:
+        expect_table(tier, tree.cut[min(index + 6, tree.cut.size - 1)])
+        _expect_branches(tree, tier, tree.cut[min(index + 3, tree.cut.size - 1)])
+        if tree.branches[tree.cut[index]].parent == LOST:
+            _adopt_or_orphan(tree, tier, tree.cut[index])
+        index += 1
     if tree.credit < 0:
         return
     for x in tree.orphans:

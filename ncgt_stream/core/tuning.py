@@ -6,17 +6,20 @@ from ncgt_stream.core.memory import Vec, i32
 from ncgt_stream.core.state import State
 
 TUNING = {
-    "node_patience": 0.2,
-    "block_patience": 0.2,
-    "inertia": 0.0,
+    "node_patience": 0.1,
+    "block_patience": 0.1,
+    "inertia": 0.002,
     "wear": 2.0,
-    "sweep": 0.0,
+    "sweep": 1.0,
     "large_batch": 0.2,
     "pass_gain": 0.002,
     "x1": 2.0,
     "x2": 2.0,
     "x3": 1.0,
-    "x4": 0.0,
+    "x4": 0.02,
+    "x7": 0.001,
+    "x8": 0.005,
+    "x5": 1e9,
 }
 
 
@@ -28,7 +31,9 @@ def uniform(s: State) -> float:
 
 
 @kernel
-def shuffle(s: State, items: Vec[i32], start: int) -> None:
-    for index in range(start + 1, items.size):
-        other = start + int(uniform(s) * (index - start + 1))
-        items[index], items[other] = items[other], items[index]
+def shuffle(s: State, items: Vec[i32], start: int, run: int) -> None:
+    """Shuffle the items from `start` on, in runs that stay together. Long runs are kind to the cache."""
+    for index in range(1, (items.size - start) // run):
+        here, there = start + run * index, start + run * int(uniform(s) * (index + 1))
+        for offset in range(run):
+            items[here + offset], items[there + offset] = items[there + offset], items[here + offset]

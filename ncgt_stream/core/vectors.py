@@ -73,6 +73,7 @@ if TYPE_CHECKING:
     def push(vector: Vec[T], value: T) -> None: ...
     def add_row(vector: Vec[T]) -> T: ...
     def grow(vector: Vec[T], size: int) -> None: ...
+    def resize(vector: Vec[T], size: int) -> None: ...
     def wipe(row: object) -> None: ...
     def prefetch(vector: Vec[T], index: int) -> None: ...
 
@@ -106,6 +107,15 @@ else:
             missing = builder.sub(args[1], get_field(context, builder, vector, args[0], "size"))
             with builder.if_then(builder.icmp_signed(">", missing, INT64(0))):
                 _extend(context, builder, vector, args[0], missing)
+
+        return types.none(vector, types.int64), lower
+
+    @intrinsic
+    def resize(typing, vector, size):
+        """Set the size. New items hold anything."""
+
+        def lower(context, builder, signature, args):
+            _set_size(context, builder, vector, *args)
 
         return types.none(vector, types.int64), lower
 
