@@ -11,6 +11,9 @@ from ncgt_stream.core.maps import assign, discard, lookup, pair_key
 from ncgt_stream.core.state import State
 from ncgt_stream.core.vectors import add_row, push, wipe
 
+_NEW_FOR = 0.3
+"""The turnover for which a node is a newcomer to the graph."""
+
 
 @inline
 def touch(s: State, story: int) -> None:
@@ -90,6 +93,13 @@ def _rename(s: State, index: int) -> None:
     s.stories[story].community = index
 
 
+@inline
+def _has_belonged(s: State, node: int, story: int) -> bool:
+    """The first members of a new group lodge in old communities until they are enough to stand alone."""
+    age = s.turnover - s.nodes[node].arrived
+    return age >= min(_NEW_FOR, (s.turnover - s.stories[story].founded) / 3)
+
+
 @kernel
 def hand_on_ids(s: State) -> None:
     """Give every touched community its id, and list the nodes whose id has changed."""
@@ -106,7 +116,9 @@ def hand_on_ids(s: State) -> None:
             transfer = add_row(s.transfers)
             transfer.old, transfer.new = s.stories[mover.story].id, s.stories[story].id
             spell(s, mover.node)
-            if story and s.stories[mover.story].reported:
+            if mover.story == 0:
+                s.nodes[mover.node].arrived = s.turnover
+            elif story and s.stories[mover.story].reported and _has_belonged(s, mover.node, mover.story):
                 s.nodes[mover.node].origin = transfer.old + 1
     s.movers.size = 0
 

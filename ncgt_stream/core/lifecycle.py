@@ -4,7 +4,9 @@ A community is announced when it reaches a notable size: as a split if most of i
 to one announced community, or else as a birth. It ends when its id does, or when it falls below half the
 notable size: as a merge if most of its leavers went to one community, or else as a death. In between it
 reports growth and shrinkage against its size at its last event. Origins and destinations are remembered
-across batches, so a change that takes many small batches reads like one that takes a single step.
+across batches, so a change that takes many small batches reads like one that takes a single step. To the
+same end, the sparse fragments of a group whose edges are still arriving are not announced, and a remnant that
+joins another community is a merge only if it is much of what the community lately was.
 """
 
 from ncgt_stream.core.communities import gather_members
@@ -20,6 +22,10 @@ _FEWEST, _ENOUGH = 3, 10
 """The notable size is a quarter of a typical node's community, kept between these."""
 _RATIO = 1.25
 """The factor, and `_FEWEST` the number of members, by which a size must change to be reported."""
+_THIN = 0.75
+"""The least volume to be announced with, as a share of that of a notable number of average nodes."""
+_HALF_LIFE = 0.5
+"""The turnover in which a peak fades to half."""
 
 
 @inline
@@ -76,8 +82,9 @@ def _announce(s: State, story: Story, since: int) -> None:
         piece = story.reported = _size(s, story)
         whole = s.stories[parent]
         _emit(s, _SPLIT, whole, max(whole.size, _size(s, whole) + story.size), story.id, piece, since)
-        whole.lead = 0
+        whole.lead, whole.peak, story.founded = 0, _size(s, whole), whole.founded
     else:
+        story.founded = s.turnover
         _emit(s, _BIRTH, story, 0, -1, 0, s.next_event)
 
 
@@ -85,11 +92,28 @@ def _announce(s: State, story: Story, since: int) -> None:
 def _conclude(s: State, story: Story, since: int) -> None:
     heir = s.stories[lookup(s.story_index, story.drain) if story.lead else 0]
     size = max(story.size, story.reported)
-    if heir.reported and heir.community and 3 * story.lead >= size:
+    if heir.reported and heir.community and 2 * story.lead >= story.peak:
         _emit(s, _MERGE, heir, heir.size, story.id, size, since)
     else:
         _emit(s, _DEATH, story, story.size, -1, 0, s.next_event)
     story.reported = story.lead = 0
+
+
+@inline
+def _is_thin(s: State, story: Story, notable: float) -> bool:
+    if s.report.changes >= s.large or _size(s, story) >= 4 * notable:
+        return False
+    return s.communities[story.community].volume * s.node_count < _THIN * notable * 2 * s.total
+
+
+@kernel
+def _revisit_thin(s: State, notable: float) -> None:
+    """A community can fill out with no member moving, so each batch looks at a few in turn."""
+    for _ in range(min(s.stories.size, 32 + s.report.changes)):
+        s.story_cursor = s.story_cursor + 1 if s.story_cursor + 1 < s.stories.size else 0
+        story = s.stories[s.story_cursor]
+        if story.thin and story.community and not _is_thin(s, story, notable):
+            touch(s, s.story_cursor)
 
 
 @kernel
@@ -98,10 +122,18 @@ def tell_stories(s: State) -> None:
     typical = s.node_count * s.squares / (2 * s.total) ** 2 if s.edge_count else 0.0
     notable = min(max(typical / 4, _FEWEST), _ENOUGH)
     _follow_leavers(s)
+    _revisit_thin(s, notable)
+    for index in s.touched:
+        story = s.stories[index]
+        faded = story.peak * 0.5 ** ((s.turnover - story.peak_at) / _HALF_LIFE)
+        story.peak, story.peak_at = max(faded, story.size), s.turnover
     since = s.next_event
     for index in s.touched:
-        if s.stories[index].reported == 0 and _size(s, s.stories[index]) >= notable:
-            _announce(s, s.stories[index], since)
+        story = s.stories[index]
+        due = story.reported == 0 and _size(s, story) >= notable
+        story.thin = due and _is_thin(s, story, notable)
+        if due and not story.thin:
+            _announce(s, story, since)
     since = s.next_event
     for index in s.touched:
         if s.stories[index].reported and _size(s, s.stories[index]) < notable / 2:
@@ -112,3 +144,4 @@ def tell_stories(s: State) -> None:
         if story.reported and large >= max(_RATIO * small, small + _FEWEST):
             kind = _GROWTH if small == story.reported else _SHRINKAGE
             _emit(s, kind, story, story.reported, -1, 0, s.next_event)
+    s.turnover += s.report.changes / max(s.edge_count, s.report.changes, 1)

@@ -146,6 +146,13 @@ class Story(Struct):
     """The id of the community that its leavers mostly go to; `lead` is that one's majority."""
     event: int
     """One more than the number of its last merge or split."""
+    founded: float
+    """The turnover at which it, or the community that it split from, was announced."""
+    peak: float
+    peak_at: float
+    """Its largest recent size, which fades as the turnover passes `peak_at`."""
+    thin: bool
+    """It has the members to be announced, but not yet the ties."""
     touched: bool
 
 
@@ -159,7 +166,9 @@ class Node(Struct):
     """The next node whose text has the same hash."""
     loop: float
     origin: int
-    """One more than the id of the last announced community that it left."""
+    """One more than the id of the last announced community that it left, other than as a newcomer."""
+    arrived: float
+    """The turnover at which it joined the graph."""
     holds: i32
     """Records of removals that keep its index reserved after it leaves."""
     pinned: bool
@@ -409,6 +418,9 @@ class State(Struct):
     story_index: Map
     next_id: int
     next_event: int
+    turnover: float
+    """The clock of lifecycle events: the sum over the batches of the share of edges that each changed."""
+    story_cursor: int
 
     # The batch in hand.
     ends: Vec[i32]
