@@ -3,13 +3,14 @@
 import logging
 import threading
 from collections.abc import Callable
+from typing import Final
 
 from ncgt_stream.live.protocols import DeliveryError
 from ncgt_stream.live.throttle import ThrottledLog
 
 log = logging.getLogger(__name__)
 
-_RETRY_SECONDS = 0.5
+_RETRY_SECONDS: Final = 0.5
 
 
 class Control:
@@ -36,11 +37,12 @@ class Control:
             try:
                 action()
             except (OSError, DeliveryError) as error:
+                if self.stop.is_set():
+                    raise
                 failed = True
                 self.report(what, f"cannot {what}")
                 self._warn("Cannot %s, and waiting until that works: %s.", what, error)
-                if self.stop.wait(_RETRY_SECONDS):
-                    raise
+                self.stop.wait(_RETRY_SECONDS)
             else:
                 break
         if failed:

@@ -3,10 +3,12 @@ import shutil
 
 import pytest
 from confluent_kafka.admin import ConfigResource
+from ncgt_connectors.kafka.outlet import KafkaOutlet
 
 from benchmarks.crash import returning_ids
 from benchmarks.live import membership_of, until
 from ncgt_stream.errors import UserError
+from ncgt_stream.live.protocols import DeliveryError
 from tests.live.support import cliques
 
 
@@ -39,6 +41,27 @@ def test_a_start_makes_up_what_the_topic_lacks_and_sends_no_more(topics, name, c
     service = serve(url, client=client, publish=url, drain=True).finish()
     assert topics.membership(name) == membership_of(service.engine)
     assert len(topics.read(f"{name}.membership")) == before + 6
+
+
+def test_what_an_outage_left_unsent_is_in_the_checkpoint(topics, name, serve, monkeypatch):
+    def refuse(*_):
+        raise DeliveryError("the test's outage")
+
+    url = topics.url(topics.create(name))
+    with monkeypatch.context() as patch:
+        patch.setattr(KafkaOutlet, "send", refuse)
+        patch.setattr("ncgt_stream.live.service._PUBLISH_GRACE_SECONDS", 0)
+        service = serve(url, publish=url)
+        topics.write(name, cliques(3, size=12))
+        service.until(lambda: service.engine.edge_count == 3 * 66)
+        service.until(lambda: service.get("readyz") == (503, "cannot publish\n"))
+        count = int(service.metric("ncgt_lifecycle_events_total"))
+        service.stop()
+    assert topics.read(f"{name}.events") == []
+    serve(url, publish=url, drain=True).finish()
+    assert count >= 3
+    assert [int(key) for key, _ in topics.read(f"{name}.events")] == list(range(count))
+    assert topics.membership(name) == membership_of(service.engine)
 
 
 def test_topics_that_would_mislead_their_readers_are_refused(topics, name, serve, tmp_path):
