@@ -38,12 +38,15 @@ from ncgt_stream.live.protocols import FormatSettings
 from tools.broker import Broker
 
 MOMENTS = ("stream", "checkpoint", "stream", "recovery", "checkpoint")
+LAG = "ncgt_consumer_lag_messages"
 Weights = dict[tuple[str, ...], float]
 
 
 @dataclass
 class Outcome:
     kills: Counter[str] = field(default_factory=Counter)
+    reached: int = 0
+    """The events that had been applied before the last kill, at least."""
     edges: int = 0
     published: int = 0
     checks: dict[str, bool] = field(default_factory=dict)
@@ -56,6 +59,7 @@ def suite(run: Run) -> None:
     with run.table("crash", f"{kills} kills and a broker restart during {events:,} events") as table:
         for moment, count in outcome.kills.items():
             table.add(what=f"kills during {moment}", result=count)
+        table.add(what="events applied before the last kill", result=outcome.reached)
         table.add(what="edges at the end", result=outcome.edges)
         table.add(what="membership records published", result=outcome.published)
         for check, held in outcome.checks.items():
@@ -82,6 +86,8 @@ def trial(broker: Broker, work: Path, *, events: int, kills: int, seed: int) -> 
                     restart_under(service, broker, kill=kills > len(MOMENTS))
                 if moment != "recovery":
                     service.ready()
+                    lag = work_down(service, rng.randrange(share // 2))
+                    outcome.reached = number * share + share // 2 - lag
                 feeding = feeder.submit(trickle, topics, topic, part[share // 2 :])
                 outcome.kills[kill(service, moment, state, rng)] += 1
             feeding.result()
@@ -132,6 +138,12 @@ def trickle(topics: Topics, topic: str, messages: list[Message]) -> None:
         time.sleep(0.03)
 
 
+def work_down(service: Process, backlog: int) -> int:
+    """Wait for the lag to fall that far, and give it. This spreads the kills all along the stream."""
+    service.until(lambda: service.metric(LAG) <= backlog, "the backlog to shrink")
+    return int(service.metric(LAG))
+
+
 def kill(service: Process, moment: str, state: Path, rng: random.Random) -> str:
     """Kill the service at that kind of moment, and say where it was in fact."""
 
@@ -142,7 +154,7 @@ def kill(service: Process, moment: str, state: Path, rng: random.Random) -> str:
         service.until(lambda: "Resuming" in service.log, "recovery", pause=0.001)
         time.sleep(rng.uniform(0, 0.2))
     else:
-        time.sleep(rng.uniform(0.05, 0.6))
+        time.sleep(rng.uniform(0.05, 0.4))
     deadline = time.monotonic() + 5
     while moment == "checkpoint" and not writing() and time.monotonic() < deadline:
         time.sleep(0.0001)

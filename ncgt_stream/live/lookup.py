@@ -23,6 +23,8 @@ def open_format(name: str, settings: FormatSettings) -> Format:
 
 
 def open_outlet(settings: OutletSettings) -> Outlet:
+    if "://" not in settings.url:
+        raise UserError("name the topic to write to by a URL, such as kafka://HOST:PORT/TOPIC")
     outlet: Outlet = load("ncgt_stream.outlets", scheme_of(settings.url), "URL scheme to write to")(settings)
     return outlet
 
