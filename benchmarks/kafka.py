@@ -104,8 +104,8 @@ def catch_up(service: Process, count: int) -> float:
 
 
 def lone_events(service: Process, topics: Topics, topic: str, count: int) -> list[float]:
-    producer, waits = topics.producer(linger_ms=0), []
-    producer.list_topics(topic)
+    producer, waits = topics.producer(linger_ms=0, enable_idempotence=False), []
+    producer.list_topics(topic)  # Connected beforehand; an idempotent one would also wait for its id.
     for index in range(count):
         time.sleep(0.05 + 0.013 * (index % 7))
         before, started = service.metric("ncgt_events_total"), time.perf_counter()
