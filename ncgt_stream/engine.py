@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ncgt_stream import checkpoint, ids, values
 from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE, Ids, Node
-from ncgt_stream.core import compiler, memory, stream
+from ncgt_stream.core import compiler, storage, stream
 from ncgt_stream.core.tuning import TUNING
 from ncgt_stream.durations import parse_duration
 from ncgt_stream.errors import BadEventError, UserError
@@ -190,20 +190,20 @@ class Engine(Queries):
         s = self._s
         s.sums.size = s.shifts.size = 0
         for number in range(s.height, s.tiers.size):
-            memory.empty(s.tiers[number])
-        memory.trim(s)
+            storage.empty(s.tiers[number])
+        storage.trim(s)
 
     @locked
     def state(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         """A private copy of everything, as arrays and a JSON document, for `from_state`."""
         self._forget_output()
-        arrays, scalars = memory.dump(self._s)
+        arrays, scalars = storage.dump(self._s)
         return arrays, {"settings": asdict(self.settings), "scalars": scalars}
 
     @classmethod
     def from_state(cls, arrays: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> Self:
         engine = cls(**meta["settings"])
-        memory.restore(engine._s, arrays, meta["scalars"])
+        storage.restore(engine._s, arrays, meta["scalars"])
         return engine
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ncgt_stream import ids
 from ncgt_stream.answers import Block, Community, Explanation, Player
 from ncgt_stream.batch import Node
-from ncgt_stream.core import memory, queries
+from ncgt_stream.core import memory, queries, storage
 from ncgt_stream.core.columns import Indices, community_ids, links, live_units
 from ncgt_stream.core.game import TIE
 from ncgt_stream.core.state import State
@@ -40,7 +40,7 @@ class Queries:
         self._s = State()
         self._address = memory.address_of(self._s)
         self._lock = threading.RLock()
-        weakref.finalize(self, memory.release, self._s).atexit = False
+        weakref.finalize(self, storage.release, self._s).atexit = False
 
     @property
     @locked

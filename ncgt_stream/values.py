@@ -17,6 +17,7 @@ NO_OPS = np.empty(0, np.int8)
 NO_FLOATS = np.empty(0, np.float64)
 _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
 _OPS = (ADD, REMOVE, ADD_NODE, REMOVE_NODE)
+_OP_BYTES = np.array(_OPS, np.int8).tobytes()
 
 
 def _number(value: Any) -> float:
@@ -68,6 +69,8 @@ def _checked(
 
 
 def _are_ops(ops: NDArray[Any]) -> Any:
+    if ops.dtype == np.int8:
+        return not ops.tobytes().translate(None, _OP_BYTES)
     return ops.dtype.kind == "i" and ops.min() >= REMOVE_NODE and ops.max() <= ADD_NODE and ops.all()
 
 

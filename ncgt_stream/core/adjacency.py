@@ -10,7 +10,7 @@ An empty slot names unit 0 and weighs nothing, so a scan need not skip it.
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.memory import Vec, i32
 from ncgt_stream.core.state import RECENT, Tier, Unit
-from ncgt_stream.core.vectors import add_row, grow, prefetch, wipe
+from ncgt_stream.core.vectors import PROBE, add_row, first_match, grow, prefetch, wipe
 
 _MAX_SLOTS = 2**31 - 1
 _STAGE = 3
@@ -41,10 +41,12 @@ def _home(unit: Unit, other: int) -> int:
 def locate(tier: Tier, x: int, other: int) -> int:
     """The slot of `other` in x's table, or the empty one where it would go. Slot 0 is always empty."""
     unit = tier.units[x]
-    at = _home(unit, other)
-    while tier.slots[at].other != other and tier.slots[at].other != 0:
-        at = at + 1 if at + 1 < unit.table + unit.capacity else unit.table
-    return at
+    at, end = _home(unit, other), unit.table + max(unit.capacity, 1)
+    while True:
+        found = at + first_match(tier.slots, at, other)
+        if found < min(at + PROBE, end):
+            return found
+        at = at + PROBE if at + PROBE < end else unit.table
 
 
 @inline
@@ -57,9 +59,9 @@ def expect_unit(tier: Tier, x: int) -> None:
 def expect_link(tier: Tier, a: int, b: int) -> None:
     at, back = _home(tier.units[a], b), _home(tier.units[b], a)
     prefetch(tier.slots, at)
-    prefetch(tier.slots, at + 4)
+    prefetch(tier.slots, at + PROBE - 1)
     prefetch(tier.slots, back)
-    prefetch(tier.slots, back + 4)
+    prefetch(tier.slots, back + PROBE - 1)
     if tier.weighted:
         prefetch(tier.weights, at)
         prefetch(tier.weights, back)
@@ -178,9 +180,8 @@ def _vacate(tier: Tier, x: int, gap: int) -> None:
         if tier.slots[at].other == 0:
             break
         home = _home(unit, tier.slots[at].other)
-        if (home <= gap) ^ (home > at) ^ (at < gap):
-            _copy(tier, gap, at)
-            gap = at
+        _copy(tier, gap, at)  # harmless if the slot must stay, and it spares a branch
+        gap += (at - gap) * ((home <= gap) ^ (home > at) ^ (at < gap))
     _fill(tier, gap, 0, 0, 0.0)
 
 

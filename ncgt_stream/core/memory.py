@@ -7,7 +7,7 @@ A reference to a row, and a NumPy view, are valid only until their vector next g
 """
 
 import ctypes
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, get_args
 
@@ -29,8 +29,6 @@ ALIGNMENT = 64
 """Vectors start on a cache line, so that a row of this size takes one miss."""
 
 _SCALARS = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_bool}
-_allocate = ctypes.PYFUNCTYPE(ctypes.c_int64, ctypes.c_int64)(("PyMem_RawMalloc", ctypes.pythonapi))
-_free = ctypes.PYFUNCTYPE(None, ctypes.c_int64)(("PyMem_RawFree", ctypes.pythonapi))
 
 
 def _ctype(annotation: Any) -> Any:
@@ -86,85 +84,7 @@ class Vec(Struct, Generic[T]):
     def tobytes(self) -> bytes:
         return ctypes.string_at(self.data, self.size * self.dtype.itemsize)
 
-    def assign(self, items: NDArray[Any]) -> None:
-        """Replace the contents, in an allocation that just fits."""
-        allocation = _allocate(len(items) * self.dtype.itemsize + ALIGNMENT)
-        if not allocation:
-            raise MemoryError
-        old, self.allocation = self.allocation, allocation
-        self.data = allocation + -allocation % ALIGNMENT
-        self.size = self.capacity = len(items)
-        self.view()[:] = items
-        _free(old)
-
 
 class _Memory:
     def __init__(self, interface: dict[str, Any]) -> None:
         self.__array_interface__ = interface
-
-
-def _holds_vectors(ctype: Any) -> bool:
-    fields = getattr(ctype, "_fields_", ())
-    return issubclass(ctype, Vec) or any(_holds_vectors(field) for _, field in fields)
-
-
-def _leaves(owner: Struct, prefix: str = "") -> Iterator[tuple[str, Struct, str]]:
-    """(path, owner, field) of each scalar and each flat vector. Rows of nested vectors must exist."""
-    for name, ctype, *_ in owner._fields_:
-        value = getattr(owner, name)
-        if isinstance(value, Vec) and _holds_vectors(value.item):
-            for index in range(value.size):
-                yield from _leaves(value[index], f"{prefix}{name}.{index}.")
-        elif issubclass(ctype, Struct) and not isinstance(value, Vec):
-            yield from _leaves(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, owner, name
-
-
-def dump(root: Struct) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
-    """Copies of the vectors and the scalars under `root`, by path. Empty and zero ones are left out."""
-    arrays, scalars = {}, {}
-    for path, owner, name in _leaves(root):
-        value = getattr(owner, name)
-        if isinstance(value, Vec):
-            if value.size:
-                arrays[path] = value.view().view(np.uint8).copy().view(value.dtype)
-        elif value:
-            scalars[path] = value
-    return arrays, scalars
-
-
-def restore(root: Struct, arrays: Mapping[str, NDArray[Any]], scalars: Mapping[str, Any]) -> None:
-    """The reverse of `dump`."""
-    for path, owner, name in _leaves(root):
-        value = getattr(owner, name)
-        if not isinstance(value, Vec):
-            setattr(owner, name, scalars.get(path, 0))
-        elif path in arrays:
-            value.assign(arrays[path])
-        else:
-            value.size = 0
-
-
-def empty(root: Struct) -> None:
-    restore(root, {}, {})
-
-
-def trim(root: Struct) -> None:
-    """Give back the memory of large vectors that are now mostly unused."""
-    for _, owner, name in _leaves(root):
-        vector = getattr(owner, name)
-        if isinstance(vector, Vec) and vector.capacity > 4 * vector.size + 65_536:
-            vector.assign(vector.view())
-
-
-def release(owner: Struct) -> None:
-    """Free every vector under `owner`, which must not be used again."""
-    if isinstance(owner, Vec):
-        for index in range(owner.size if _holds_vectors(owner.item) else 0):
-            release(owner[index])
-        _free(owner.allocation)
-        return
-    for name, ctype, *_ in owner._fields_:
-        if _holds_vectors(ctype):
-            release(getattr(owner, name))

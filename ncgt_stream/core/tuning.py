@@ -10,7 +10,7 @@ TUNING = {
     "block_patience": 0.1,
     "inertia": 0.002,
     "wear": 2.0,
-    "sweep": 1.0,
+    "sweep": 0.5,
     "large_batch": 0.2,
     "pass_gain": 0.002,
     "x1": 2.0,

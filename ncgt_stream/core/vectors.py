@@ -9,7 +9,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ncgt_stream.core.compiler import emit_call
+from ncgt_stream.core.compiler import emit_call, entry, kernel
 from ncgt_stream.core.lowering import (
     INT32,
     INT64,
@@ -22,6 +22,8 @@ from ncgt_stream.core.lowering import (
 )
 from ncgt_stream.core.memory import ALIGNMENT, T, Vec
 
+PROBE = 8
+_SPARE = ALIGNMENT + 8 * PROBE
 _PAGE = 4096
 _HUGE_PAGE = 2 << 20
 _MALLOC_HEADER = 32
@@ -33,9 +35,10 @@ _move = types.ExternalFunction("memmove", types.int64(types.int64, types.int64, 
 _advise = types.ExternalFunction("madvise", types.int32(types.int64, types.int64, types.int32))
 
 
+@kernel
 def _reserve(vector: Vec, wanted: int, item_bytes: int) -> None:  # type: ignore[type-arg]
     """Make room for `wanted` items. Large vectors fill whole huge pages, which spares TLB misses."""
-    length = max(wanted, vector.capacity + vector.capacity // 2, 8) * item_bytes + ALIGNMENT
+    length = max(wanted, vector.capacity + vector.capacity // 2, 8) * item_bytes + _SPARE
     huge = _LINUX and length >= _HUGE_PAGE // 2
     if huge:
         length += -(length + _MALLOC_HEADER) % _HUGE_PAGE
@@ -47,9 +50,14 @@ def _reserve(vector: Vec, wanted: int, item_bytes: int) -> None:  # type: ignore
         _advise(allocation - allocation % _PAGE, length + allocation % _PAGE, _MADV_HUGEPAGE)
     vector.allocation = allocation
     vector.data = allocation + -allocation % ALIGNMENT
-    vector.capacity = (length - ALIGNMENT) // item_bytes
+    vector.capacity = (length - _SPARE) // item_bytes
     if vector.data != allocation + offset:
         _move(vector.data, allocation + offset, vector.size * item_bytes)
+
+
+@entry
+def reserve(vector: Vec, wanted: int, item_bytes: int) -> None:  # type: ignore[type-arg]
+    _reserve(vector, wanted, item_bytes)
 
 
 def _set_size(context: Any, builder: Any, vector: Any, pointer: Any, size: Any) -> None:
@@ -74,6 +82,7 @@ if TYPE_CHECKING:
     def add_row(vector: Vec[T]) -> T: ...
     def grow(vector: Vec[T], size: int) -> None: ...
     def resize(vector: Vec[T], size: int) -> None: ...
+    def first_match(slots: Vec[T], at: int, key: int) -> int: ...
     def wipe(row: object) -> None: ...
     def prefetch(vector: Vec[T], index: int) -> None: ...
 
@@ -118,6 +127,25 @@ else:
             _set_size(context, builder, vector, *args)
 
         return types.none(vector, types.int64), lower
+
+    @intrinsic
+    def first_match(typing, slots, at, key):
+        """Of PROBE rows of two int32 from `at`, the first that starts with `key` or 0; or else PROBE.
+
+        It compares them all at once, and may read into the padding behind the vector.
+        """
+
+        def lower(context, builder, signature, args):
+            rows, keys = ir.VectorType(INT64, PROBE), ir.VectorType(INT32, PROBE)
+            address = builder.bitcast(item_address(context, builder, slots, *args[:2]), rows.as_pointer())
+            firsts = builder.trunc(builder.load(address, align=8), keys)
+            wanted = builder.insert_element(keys(None), builder.trunc(args[2], INT32), INT32(0))
+            wanted = builder.shuffle_vector(wanted, wanted, keys(None))
+            hits = builder.or_(*(builder.icmp_signed("==", firsts, each) for each in (wanted, keys(None))))
+            mask = builder.zext(builder.bitcast(hits, ir.IntType(PROBE)), INT64)
+            return builder.cttz(builder.or_(mask, INT64(1 << PROBE)), cgutils.true_bit)
+
+        return types.int64(slots, types.int64, types.int64), lower
 
     @intrinsic
     def wipe(typing, row):
