@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from ncgt_stream import checkpoint, ids, values
 from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE, Ids, Node
 from ncgt_stream.core import compiler, storage, stream
-from ncgt_stream.core.tuning import TUNING
 from ncgt_stream.durations import parse_duration
 from ncgt_stream.errors import BadEventError, UserError
 from ncgt_stream.queries import Queries, locked
@@ -79,8 +78,6 @@ class Engine(Queries):
         rules.horizon = self.settings.horizon or rules.window
         s.keys.integers.salt = s.keys.hashes.salt = secrets.randbits(63)
         self._ablate()
-        for name, value in TUNING.items():
-            setattr(rules, name, value)
 
     def _ablate(self, *, tree_order: bool = True, hierarchy: bool = True) -> None:
         """Switch parts of the method off, for the benchmarks to show what they give."""

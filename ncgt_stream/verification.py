@@ -44,7 +44,9 @@ def _verify_tier(s: State, tier: Tier) -> None:
     _require((places["community"][a] != 0) & (a != b) & (counts > 0), "links join two live units")
     summed = _summed(a, b, counts, weights)
     _require(len(summed[0]) == len(a), "a link is stored once on each side")
-    _require_same_links(summed, _summed(b, a, counts, weights), s.total * bool(tier.number), "links are symmetric")
+    _require_same_links(
+        summed, _summed(b, a, counts, weights), s.total * bool(tier.number), "links are symmetric"
+    )
     _require(~(units["loose"] | units["moved"]), "no work is left over")
     heads = live[places["block"][live] == 0]
     headed = s.communities.view()[places["community"][heads]]
@@ -57,7 +59,10 @@ def _verify_tier(s: State, tier: Tier) -> None:
     live = live[places["block"][live] != 0]
     upper, blocks = s.tiers[tier.number + 1], places["block"]
     above, live_blocks = upper.units.view(), live_units(upper)
-    _require(upper.places.view()["community"][blocks] == places["community"] * (blocks != 0), "a block is in one community")
+    _require(
+        upper.places.view()["community"][blocks] == places["community"] * (blocks != 0),
+        "a block is in one community",
+    )
     _require(np.array_equal(np.unique(blocks[live]), live_blocks), "every block has members")
     anchors = np.where(blocks != 0, units["anchor"], 0)
     _require(upper.members == len(live), "a tier counts its members")

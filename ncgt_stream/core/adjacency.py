@@ -2,7 +2,7 @@
 
 A unit's neighbours form a small hash table with linear probing, at most three quarters full. All tables
 of a tier lie in one pool of slots, each behind a header slot that holds its owner (0 if free) and its
-capacity. Freed tables are reused by capacity, and the pool is compacted when a fifth of it is free.
+capacity. Freed tables are reused by capacity, and the pool is compacted when a seventh of it is free.
 
 An empty slot names unit 0 and weighs nothing, so a scan need not skip it.
 """
@@ -10,7 +10,7 @@ An empty slot names unit 0 and weighs nothing, so a scan need not skip it.
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.memory import Vec, i32
 from ncgt_stream.core.state import RECENT, Tier, Unit
-from ncgt_stream.core.vectors import PROBE, add_row, first_match, grow, prefetch, wipe
+from ncgt_stream.core.vectors import PROBE, add_row, first_match, fit, grow, prefetch, wipe
 
 _MAX_SLOTS = 2**31 - 1
 _STAGE = 3
@@ -127,6 +127,8 @@ def _compact(tier: Tier) -> None:
     tier.slots.size = end
     tier.weights.size = min(tier.weights.size, end)
     tier.free_tables.size = tier.wasted = 0
+    fit(tier.slots)
+    fit(tier.weights)
 
 
 @kernel
@@ -140,8 +142,6 @@ def _new_table(tier: Tier, owner: int, size_class: int) -> int:
         for at in range(table, table + capacity):
             _fill(tier, at, 0, 0, 0.0)
     else:
-        if 5 * tier.wasted > tier.slots.size + 4096:
-            _compact(tier)
         table = tier.slots.size + 1
         if table + capacity > _MAX_SLOTS:
             raise MemoryError("the graph has more edges than an engine can hold")
@@ -168,6 +168,8 @@ def resize_table(tier: Tier, x: int, degree: int) -> None:
         tier.slots[old - 1].other, tier.slots[old].count = 0, tier.free_tables[size_class]
         tier.free_tables[size_class] = old
         tier.wasted += old_capacity + 1
+        if 7 * tier.wasted > tier.slots.size + 65_536:
+            _compact(tier)
 
 
 @inline

@@ -5,7 +5,7 @@ from ncgt_stream.core.changes import post, relieve
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import State, Tier
 from ncgt_stream.core.tally import add_links, begin_tally, tally_blocks
-from ncgt_stream.core.vectors import grow, push, resize, wipe
+from ncgt_stream.core.vectors import fit, grow, push, resize, wipe
 
 _EMPTIED = -1
 
@@ -92,3 +92,5 @@ def build_tier(s: State, tier: Tier, upper: Tier) -> None:
         for other in s.seen:
             put_half_link(upper, block, other, s.sums[other].count, s.sums[other].weight)
             wipe(s.sums[other])
+    fit(upper.slots)
+    fit(upper.weights)

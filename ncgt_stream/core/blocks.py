@@ -6,12 +6,13 @@ of their community, or pair up.
 """
 
 from ncgt_stream.core.adjacency import expect_listed, expect_table, new_unit, slots_of, weight_at
+from ncgt_stream.core.chance import shuffle
 from ncgt_stream.core.changes import enqueue, list_loose, unanchor, wear_out
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import LOST, UNSET, State, Tier
 from ncgt_stream.core.tally import tally_blocks
-from ncgt_stream.core.tuning import shuffle
-from ncgt_stream.core.vectors import grow, push, wipe
+from ncgt_stream.core.tuning import CROWDED, GREGARIOUS, LOYALTY
+from ncgt_stream.core.vectors import grow, wipe
 
 _LONGEST_CHAIN = 32
 
@@ -96,8 +97,7 @@ def dissolve_worn(s: State, tier: Tier, upper: Tier) -> None:
     for block in upper.worn:
         start = tier.loose.size
         while upper.units[block].first:
-            if s.rules.x4 > 0:
-                enqueue(tier, upper.units[block].first)
+            enqueue(tier, upper.units[block].first)
             detach(s, tier, upper.units[block].first)
         shuffle(s, tier.loose, start, 1)
         upper.units[block].allowance = UNSET
@@ -159,10 +159,12 @@ def _join_best(s: State, tier: Tier, upper: Tier, x: int) -> None:
         total = s.sums[block]
         if upper.places[block].community == own:
             value = total.weight - price * (upper.units[block].volume + s.shifts[block])
-            value += s.rules.x3 * total.weight * (block == tier.units[x].former)
+            value += LOYALTY * total.weight * (block == tier.units[x].former)
             if value > best:
                 best, anchor = value, total.via
         wipe(total)
+    if tier.number and tier.units[x].degree > CROWDED and best > 0:
+        best *= GREGARIOUS
     if s.sums[0].count > 1 and best < (s.sums[0].weight if tier.weighted or tier.number else 1.0):
         for at in slots_of(tier, x):
             other = tier.slots[at].other

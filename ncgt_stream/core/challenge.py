@@ -1,15 +1,15 @@
 """A way out of a partition that no single move improves, though the graph has outgrown it.
 
-When every community is reshuffled at once, or a dense one hollows out into parts, each node and block
-still does best where it is. So the engine watches for the two signs of this: modularity that falls, and
-new edges that close more and more triangles. On either, a challenger is grown from single nodes. It takes
-over only if it is clearly better. Otherwise the communities are put back, and keep the challenger's
-blocks, along which they can split later. A graph whose structure holds steady is never challenged.
+When all communities are reshuffled at once, or one hollows out into parts, each node and block still does
+best where it is. So the engine watches for the two signs of this: modularity that drifts, and new edges
+that close more and more triangles. On either, a challenger is grown from single nodes. It takes over only
+if it is clearly better. Otherwise the communities are put back, and keep the challenger's blocks, along
+which they can split later. A graph whose structure holds steady is never challenged.
 """
 
 from ncgt_stream.core.adjacency import locate, slots_of
 from ncgt_stream.core.blocks import detach
-from ncgt_stream.core.changes import enqueue
+from ncgt_stream.core.changes import enqueue, is_large
 from ncgt_stream.core.communities import gather, modularity, new_community
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.division import divide_by_similarity
@@ -18,8 +18,10 @@ from ncgt_stream.core.hierarchy import climb, flatten, settle_fully
 from ncgt_stream.core.state import State, Tier
 from ncgt_stream.core.vectors import push
 
-_DRIFT = 0.05
-"""A change in modularity, as a share of it, that is a sign."""
+_DRIFT = 0.015
+"""A change in modularity, as a share of it, that is a sign. It doubles while the graph mostly grows, and
+with each challenger in a row that lost, up to `_MOST_LOSSES` times."""
+_MOST_LOSSES = 2
 _RISE = 1.15
 """A rise in the rate of triangles that is a sign."""
 _TRIANGLES = 1000
@@ -27,16 +29,17 @@ _TRIANGLES = 1000
 _SAMPLES = 100_000
 """How many edges are sampled while all are replaced."""
 _SAMPLED_DEGREE = 64
-_SPACING = 0.02
-"""The share of the edges that must be replaced between challenges, which bounds their cost per event."""
-_GROWTH = 2.0
-"""Or the factor by which they must have grown or shrunk."""
-_FEWEST_CHANGES = 16
+_SPACING, _FEWEST_CHANGES = 0.04, 16
+"""What must change between challenges, as a share of the weight and in edges. This bounds their cost."""
+_CLEAR_WIN = 0.005
+"""The share of modularity that is worth the moves of a change of partition."""
+_TRIES, _TRIED_EDGES = 3, 10_000
+"""Luck counts most on a tiny graph, so a large batch there meets challengers for this many edges in all."""
 
 
 @inline
 def _closes_triangle(tier: Tier, a: int, b: int) -> bool:
-    for at in slots_of(tier, a):  # noqa: SIM110
+    for at in slots_of(tier, a):
         if tier.slots[at].other and tier.slots[locate(tier, b, tier.slots[at].other)].other:
             return True
     return False
@@ -56,7 +59,7 @@ def watch_change(s: State, a: int, b: int, count: int, change: float) -> None:
     s.watch.gained += max(change, 0.0)
     s.watch.lost += max(-change, 0.0)
     s.watch.skip -= count > 0
-    if s.watch.skip < 0 and count > 0 and s.report.changes < s.large:
+    if s.watch.skip < 0 and count > 0 and not is_large(s):
         _sample(s, a, b)
 
 
@@ -76,19 +79,17 @@ def _triangles_have_risen(s: State) -> bool:
 
 
 @kernel
-def is_due(s: State) -> bool:
+def _is_due(s: State) -> bool:
     watch, now = s.watch, modularity(s)
     if watch.high == 0:
         watch.high = watch.low = now
         watch.gained = watch.lost = 0.0
     watch.high, watch.low = max(watch.high, now), min(watch.low, now)
     watch.risen |= _triangles_have_risen(s)
-    if not (watch.risen or watch.high - watch.low > _DRIFT * watch.high) or s.edge_count == 0:
-        return False
-    before = s.total - watch.gained + watch.lost
-    replaced = min(watch.gained, watch.lost) >= _SPACING * s.total
-    resized = max(before, s.total) >= _GROWTH * min(before, s.total)
-    return (replaced or resized) and watch.gained + watch.lost >= _FEWEST_CHANGES * s.total / s.edge_count
+    drift = _DRIFT * 2**watch.losses * (2 if watch.gained > 2 * watch.lost else 1)
+    changed = (watch.gained + watch.lost) / s.total if s.edge_count else 0.0
+    spaced = changed >= _SPACING and changed * s.edge_count >= _FEWEST_CHANGES
+    return spaced and (watch.risen or watch.high - watch.low > drift * watch.high)
 
 
 @kernel
@@ -118,7 +119,7 @@ def _reinstate(s: State) -> None:
 
 
 @kernel
-def challenge(s: State, margin: float, thorough: bool) -> None:
+def _challenge(s: State, margin: float) -> None:
     """Grow a partition from single nodes, and keep it if its modularity is higher by the share `margin`."""
     tier, incumbent, inside = s.tiers[0], modularity(s), s.inside
     s.large = 0
@@ -132,10 +133,13 @@ def challenge(s: State, margin: float, thorough: bool) -> None:
     if not s.tree.stale:
         divide_by_similarity(s)
     climb(s)
-    if thorough or modularity(s) > (1 + s.rules.x7) * incumbent:
+    # Only the blocks of the first climb follow the finest communities, which is what a split needs.
+    if not s.watch.risen or modularity(s) > 1.001 * incumbent:
         flatten(s)
         settle_fully(s)
-    if modularity(s) <= incumbent + margin * abs(incumbent):
+    won = modularity(s) > incumbent + margin * abs(incumbent)
+    s.watch.losses = 0 if won else min(s.watch.losses + 1, _MOST_LOSSES)
+    if not won:
         _reinstate(s)
         s.inside = inside
         climb(s)
@@ -144,3 +148,10 @@ def challenge(s: State, margin: float, thorough: bool) -> None:
     s.watch.high = s.watch.low = modularity(s)
     s.watch.gained = s.watch.lost = 0.0
     s.watch.risen = False
+
+
+@kernel
+def challenge_if_due(s: State) -> None:
+    tries = min(_TRIES, _TRIED_EDGES // s.edge_count) if is_large(s) and s.edge_count else 0
+    for _ in range(max(tries, int(_is_due(s))) if s.rules.hierarchy else 0):
+        _challenge(s, _CLEAR_WIN if s.story_index.count else 0.0)

@@ -16,6 +16,12 @@ _FULL_INBOX = 16_384
 
 
 @inline
+def is_large(s: State) -> bool:
+    """Whether the batch in hand has changed so much that all blocks are built anew."""
+    return s.report.changes >= s.large
+
+
+@inline
 def enqueue(tier: Tier, x: int) -> None:
     if not tier.units[x].queued:
         tier.units[x].queued = True
@@ -118,7 +124,6 @@ def drain(s: State, tier: Tier) -> None:
             continue
         if a != b and (count != 0 or change.weight != 0):
             at = locate(tier, a, b)
-            tier.dbg_links += 1
             edges = tier.slots[at].count + count
             if edges or count:
                 set_link(tier, a, b, at, edges, weight_at(tier, at) + change.weight)

@@ -137,7 +137,9 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _CacheImpl
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = self._load_overload(signature, context)  # skips a refresh of Numba that only compiling needs
+        compiled = self._load_overload(
+            signature, context
+        )  # skips a refresh of Numba that only compiling needs
         if compiled is None:
             _warn_once("Compiling the engine. This happens once and takes under a minute.")
         return compiled

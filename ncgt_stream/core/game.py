@@ -10,12 +10,13 @@ largest offer (see `shapley.py`), stays on a tie, and stands alone if all reject
 
 from ncgt_stream.core.adjacency import expect_listed, slots_of, weight_at
 from ncgt_stream.core.blocks import loosen
-from ncgt_stream.core.changes import enqueue, stir
+from ncgt_stream.core.chance import uniform
+from ncgt_stream.core.changes import enqueue, is_large, stir
 from ncgt_stream.core.communities import add_volume, gather, new_community, relabel
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import UNSET, State, Tier
 from ncgt_stream.core.tally import tally_communities
-from ncgt_stream.core.tuning import uniform
+from ncgt_stream.core.tuning import BLOCK_INERTIA, NODE_INERTIA, PATIENCE, WEAR
 from ncgt_stream.core.vectors import prefetch, wipe
 
 TIE = 1e-9
@@ -78,10 +79,17 @@ def _is_lesser(s: State, tier: Tier, partner: int, x: int) -> bool:
 
 
 @inline
+def _patience(s: State, tier: Tier, x: int) -> float:
+    volume, links = abs(tier.units[x].volume), tier.units[x].degree
+    return PATIENCE * (min(volume, 2 * links * s.total / s.edge_count) if tier.number else volume)
+
+
+@inline
 def _play(s: State, tier: Tier, x: int) -> None:
     unit, own = tier.units[x], tier.places[x].community
-    volume, whole = abs(unit.volume), _is_whole(s, tier, x)
-    threshold = TIE * volume + ((s.rules.inertia if tier.number else s.rules.x4) * volume if not whole and s.report.changes < s.large else 0.0)
+    whole, ordinary = _is_whole(s, tier, x), not is_large(s)
+    inertia = (BLOCK_INERTIA if tier.number else NODE_INERTIA) if ordinary and not whole else 0.0
+    threshold = (TIE + inertia) * abs(unit.volume)
     tally_communities(s, tier, x)
     own_weight = s.sums[own].weight
     stay = offer(s, tier, x, own, own_weight)
@@ -100,11 +108,7 @@ def _play(s: State, tier: Tier, x: int) -> None:
     if -margin > threshold and (winner or not whole):
         move(s, tier, x, winner or new_community(s), winner_weight - own_weight)
         margin = best - max(second, stay)
-    if tier.number:
-        patience = s.rules.block_patience * min(volume, s.rules.x1 * unit.degree * s.total / s.edge_count)
-    else:
-        patience = s.rules.node_patience * volume
-    unit.slack = max(margin + threshold, patience * (s.report.changes < s.large))
+    unit.slack = max(margin + threshold, _patience(s, tier, x) if ordinary else 0.0)
 
 
 @inline
@@ -122,15 +126,15 @@ def play_queue(s: State, tier: Tier) -> None:
     queue, index = tier.queue, 0
     while index < queue.size:
         expect_listed(tier, queue, index)
-        if s.report.changes >= s.large and index + 1 < queue.size:
+        if is_large(s) and index + 1 < queue.size:
             _expect_offers(s, tier, queue[index + 1])
         x = queue[index]
         index += 1
         unit = tier.units[x]
         if unit.allowance == UNSET:
-            unit.allowance = (s.rules.x2 if tier.number == 1 else s.rules.wear) * abs(unit.volume) * (0.25 + 1.5 * uniform(s))
-        if unit.members == 1:
-            unit.slack = UNSET  # its only member plays for it
+            unit.allowance = WEAR * abs(unit.volume) * (0.25 + 1.5 * uniform(s))  # so as not to wear in step
+        if unit.members == 1 or (tier.number and not s.rules.hierarchy):
+            unit.slack = UNSET  # its members play for it
         elif unit.queued and tier.places[x].community and s.edge_count:
             _play(s, tier, x)
             s.report.games += 1

@@ -8,17 +8,15 @@ touch call for another tier; one that touches no other splits off.
 from ncgt_stream.core.adjacency import clear_tier, slots_of, unit_count
 from ncgt_stream.core.aggregation import build_tier, report_blocks
 from ncgt_stream.core.blocks import detach, dissolve_worn, divide, reanchor
+from ncgt_stream.core.chance import shuffle
 from ncgt_stream.core.changes import drain, enqueue
 from ncgt_stream.core.communities import gather, modularity, new_community
 from ncgt_stream.core.compiler import kernel
 from ncgt_stream.core.game import call_on, move, play_queue
 from ncgt_stream.core.state import MAX_TIERS, State, Tier
-from ncgt_stream.core.tuning import shuffle
+from ncgt_stream.core.tuning import GAIN_PER_EDGE, LEAST_GAIN, MOST_GAIN, MOST_PASSES, SWEEP
 from ncgt_stream.core.vectors import push
 
-_MOST_PASSES = 12
-_LEAST_GAIN, _MOST_GAIN, _GAIN_PER_EDGE = 0.001, 0.025, 1e-7
-"""The share of modularity that a pass must gain to earn another. On a small graph one costs little."""
 _SWEEP_STEP = 256
 
 
@@ -110,7 +108,7 @@ def _drop_idle_tier(s: State) -> None:
 @kernel
 def _sweep(s: State, tier: Tier) -> None:
     """Upkeep: queue the next few units in turn, as far-off changes shift their offers too."""
-    tier.credit += s.rules.sweep * s.report.changes
+    tier.credit += SWEEP * s.report.changes
     if tier.credit < _SWEEP_STEP:
         return
     for _ in range(tier.units.size - 1):
@@ -132,8 +130,6 @@ def _settle_tier(s: State, tier: Tier) -> None:
         dissolve_worn(s, tier, s.tiers[tier.number + 1])
     height = s.height
     while True:
-        if not s.rules.hierarchy and tier.number:
-            tier.queue.size = 0
         play_queue(s, tier)
         if tier.number + 1 == s.height and not _crown(s, tier):
             _add_tier(s, tier)
@@ -183,10 +179,10 @@ def flatten(s: State) -> None:
 @kernel
 def settle_fully(s: State) -> None:
     """Settle a large batch, after `flatten`: climb again and again while modularity rises enough."""
-    worthwhile = min(max(s.edge_count * _GAIN_PER_EDGE, _LEAST_GAIN), _MOST_GAIN)
-    for passes in range(1, _MOST_PASSES + 1):
+    worthwhile = min(max(s.edge_count * GAIN_PER_EDGE, LEAST_GAIN), MOST_GAIN)
+    for passes in range(1, MOST_PASSES + 1):
         before = modularity(s)
         climb(s)
-        if modularity(s) - before <= worthwhile * abs(before) or passes == _MOST_PASSES:
+        if modularity(s) - before <= worthwhile * abs(before) or passes == MOST_PASSES:
             break
         flatten(s)

@@ -104,8 +104,6 @@ class Tier(Struct):
     cursor: int
     """The unit that upkeep comes to next."""
     credit: float
-    dbg_links: int
-    dbg_scan: int
 
 
 @struct
@@ -352,11 +350,13 @@ class Watch(Struct):
     edges: int
     """When `rate`, the share of samples that close a triangle, was read."""
     risen: bool
+    losses: int
+    """How many challengers in a row have lost."""
 
 
 @struct
 class Rules(Struct):
-    """The user's settings, then the constants of `tuning.py`."""
+    """The user's settings. A window or horizon that is not set is infinite."""
 
     resolution: float
     alpha: float
@@ -367,21 +367,6 @@ class Rules(Struct):
     horizon: float
     tree_order: bool
     hierarchy: bool
-    node_patience: float
-    block_patience: float
-    inertia: float
-    wear: float
-    sweep: float
-    large_batch: float
-    pass_gain: float
-    x1: float
-    x2: float
-    x3: float
-    x4: float
-    x5: float
-    x6: float
-    x7: float
-    x8: float
 
 
 @struct

@@ -3,8 +3,8 @@
 from ncgt_stream.batch import ADD, ADD_NODE, REMOVE
 from ncgt_stream.core.adjacency import clear_tier, expect_link, expect_unit, resize_table
 from ncgt_stream.core.agenda import NEVER
-from ncgt_stream.core.challenge import challenge, is_due
-from ncgt_stream.core.changes import AHEAD
+from ncgt_stream.core.challenge import challenge_if_due
+from ncgt_stream.core.changes import AHEAD, is_large
 from ncgt_stream.core.compiler import Bytes, Codes, Floats, Ints, entry, inline, kernel
 from ncgt_stream.core.division import divide_by_similarity
 from ncgt_stream.core.graph import arrive, become_large, depart, list_neighbours, resum, set_edge
@@ -16,6 +16,7 @@ from ncgt_stream.core.lifecycle import tell_stories
 from ncgt_stream.core.maps import expect, lookup
 from ncgt_stream.core.state import MAX_TIERS, State
 from ncgt_stream.core.tree import update_tree
+from ncgt_stream.core.tuning import LARGE_BATCH
 from ncgt_stream.core.vectors import add_row, grow, prefetch, wipe
 
 _MOST_ROUNDING = 1e12
@@ -181,7 +182,7 @@ def _settle(s: State) -> None:
         become_large(s)
     for node in s.leavers:
         depart(s, node)
-    large = s.report.changes >= s.large
+    large = is_large(s)
     update_tree(s, large)
     if not s.tree.stale:
         divide_by_similarity(s)
@@ -189,11 +190,7 @@ def _settle(s: State) -> None:
         settle_fully(s)
     else:
         settle_locally(s)
-    margin = s.rules.x8 if s.story_index.count else 0.0
-    if is_due(s):
-        challenge(s, margin, False)
-    for _ in range(min(3, 10_000 // s.edge_count) if large and s.edge_count else 0):
-        challenge(s, margin, True)
+    challenge_if_due(s)
     hand_on_ids(s)
     tell_stories(s)
     close_stories(s)
@@ -225,7 +222,7 @@ def apply(
         return False
     wipe(s.report)
     s.transfers.size = s.turns.size = s.keys.spelled.size = s.keys.spelled_text.size = 0
-    s.large = 2 + int(s.rules.large_batch * (s.edge_count + s.node_count))
+    s.large = 2 + int(LARGE_BATCH * (s.edge_count + s.node_count))
     before = s.peak = s.total
     s.batches += 1
     if len(text):

@@ -31,7 +31,6 @@ def add_links(s: State, tier: Tier, x: int, by_block: bool) -> None:
         total.weight += weight_at(tier, at)
         total.via = slot.other
     s.seen.size = keys
-    tier.dbg_scan += tier.units[x].degree
 
 
 @kernel

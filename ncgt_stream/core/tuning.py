@@ -1,39 +1,30 @@
-"""The constants that trade work for quality, and the engine's random numbers."""
+"""The constants that trade work for modularity and stability."""
 
-from ncgt_stream.core.compiler import inline, kernel
-from ncgt_stream.core.maps import mix
-from ncgt_stream.core.memory import Vec, i32
-from ncgt_stream.core.state import State
+PATIENCE = 0.1
+"""A unit plays again only after adverse change of this share of its volume, or of its winning margin if
+that is more. So a hub costs O(1) for each event, amortised. A block is as patient as a node with twice
+its links."""
 
-TUNING = {
-    "node_patience": 0.1,
-    "block_patience": 0.1,
-    "inertia": 0.002,
-    "wear": 2.0,
-    "sweep": 0.5,
-    "large_batch": 0.2,
-    "pass_gain": 0.002,
-    "x1": 2.0,
-    "x2": 2.0,
-    "x3": 1.0,
-    "x4": 0.02,
-    "x7": 0.001,
-    "x8": 0.005,
-    "x5": 1e9,
-}
+NODE_INERTIA, BLOCK_INERTIA = 0.01, 0.002
+"""In an ordinary batch a move must gain this share of the unit's volume, so near ties do not flicker."""
 
+WEAR = 2.0
+"""On average, a block is divided anew after this many times its volume has changed beneath it."""
 
-@inline
-def uniform(s: State) -> float:
-    """A random number in [0, 1)."""
-    s.random += 0x3C6EF372FE94F82B
-    return (mix(s.random) & (2**53 - 1)) / 2**53
+LOYALTY = 1.0
+"""The extra share of its links to its former block that a loose unit counts, as staying costs no work."""
 
+CROWDED, GREGARIOUS = 48, 4.0
+"""A block with more links than CROWDED values joining a block this many times as much as pairing up.
+Pairs of such units would keep nearly all their links, and make another tier of the same size."""
 
-@kernel
-def shuffle(s: State, items: Vec[i32], start: int, run: int) -> None:
-    """Shuffle the items from `start` on, in runs that stay together. Long runs are kind to the cache."""
-    for index in range(1, (items.size - start) // run):
-        here, there = start + run * index, start + run * int(uniform(s) * (index + 1))
-        for offset in range(run):
-            items[here + offset], items[there + offset] = items[there + offset], items[here + offset]
+SWEEP = 0.5
+"""Upkeep: the links that each change pays to have replayed, on each tier."""
+
+LARGE_BATCH = 0.2
+"""A batch that changes this share of the edges and nodes rebuilds the blocks in place of repairing them."""
+
+MOST_PASSES = 12
+LEAST_GAIN, MOST_GAIN, GAIN_PER_EDGE = 0.001, 0.025, 1e-7
+"""The share of modularity that a pass over a large batch must gain to earn another. It rises with the
+edges, as the cost of a pass does."""

@@ -83,6 +83,7 @@ if TYPE_CHECKING:
     def grow(vector: Vec[T], size: int) -> None: ...
     def resize(vector: Vec[T], size: int) -> None: ...
     def first_match(slots: Vec[T], at: int, key: int) -> int: ...
+    def fit(vector: Vec[T]) -> None: ...
     def wipe(row: object) -> None: ...
     def prefetch(vector: Vec[T], index: int) -> None: ...
 
@@ -127,6 +128,16 @@ else:
             _set_size(context, builder, vector, *args)
 
         return types.none(vector, types.int64), lower
+
+    @intrinsic
+    def fit(typing, vector):
+        """Give back the memory behind the last item."""
+
+        def lower(context, builder, signature, args):
+            set_field(context, builder, vector, args[0], "capacity", INT64(0))
+            _set_size(context, builder, vector, args[0], get_field(context, builder, vector, args[0], "size"))
+
+        return types.none(vector), lower
 
     @intrinsic
     def first_match(typing, slots, at, key):
