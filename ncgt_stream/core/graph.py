@@ -10,6 +10,7 @@ from ncgt_stream.core.hierarchy import flatten
 from ncgt_stream.core.keys import list_leaver
 from ncgt_stream.core.state import State
 from ncgt_stream.core.tree import note_added, note_removed, unhang
+from ncgt_stream.core.unrest import note_unrest
 from ncgt_stream.core.vectors import push
 
 
@@ -88,6 +89,8 @@ def set_edge(s: State, a: int, b: int, weight: float) -> bool:
     s.inside += change if tier.places[a].community == tier.places[b].community else 0.0
     add_volume(s, tier.places[a].community, change)
     add_volume(s, tier.places[b].community, change)
+    note_unrest(s, tier.places[a].community, tier.places[b].community, change)
+    note_unrest(s, tier.places[b].community, tier.places[a].community, change)
     register(s, tier, a, b, count, change, abs(change))
     relieve(s, 1)
     s.report.changes += 1

@@ -24,6 +24,8 @@ _RATIO = 1.25
 """The factor, and `_FEWEST` the number of members, by which a size must change to be reported."""
 _THIN = 0.75
 """The least volume to be announced with, as a share of that of a notable number of average nodes."""
+_REMNANT = 0.4
+"""Less than this share of a community's peak volume makes no merge."""
 _HALF_LIFE = 0.5
 """The turnover in which a peak fades to half."""
 
@@ -82,7 +84,7 @@ def _announce(s: State, story: Story, since: int) -> None:
         piece = story.reported = _size(s, story)
         whole = s.stories[parent]
         _emit(s, _SPLIT, whole, max(whole.size, _size(s, whole) + story.size), story.id, piece, since)
-        whole.lead, whole.peak, story.founded = 0, _size(s, whole), whole.founded
+        whole.lead, whole.peak, story.founded = 0, 0.0, whole.founded
     else:
         story.founded = s.turnover
         _emit(s, _BIRTH, story, 0, -1, 0, s.next_event)
@@ -92,7 +94,7 @@ def _announce(s: State, story: Story, since: int) -> None:
 def _conclude(s: State, story: Story, since: int) -> None:
     heir = s.stories[lookup(s.story_index, story.drain) if story.lead else 0]
     size = max(story.size, story.reported)
-    if heir.reported and heir.community and 2 * story.lead >= story.peak:
+    if heir.reported and heir.community and story.lead * story.strength >= _REMNANT * story.peak:
         _emit(s, _MERGE, heir, heir.size, story.id, size, since)
     else:
         _emit(s, _DEATH, story, story.size, -1, 0, s.next_event)
@@ -126,7 +128,9 @@ def tell_stories(s: State) -> None:
     for index in s.touched:
         story = s.stories[index]
         faded = story.peak * 0.5 ** ((s.turnover - story.peak_at) / _HALF_LIFE)
-        story.peak, story.peak_at = max(faded, story.size), s.turnover
+        story.peak, story.peak_at = max(faded, story.size * story.strength), s.turnover
+        if _size(s, story) >= notable:
+            story.strength = s.communities[story.community].volume / _size(s, story)
     since = s.next_event
     for index in s.touched:
         story = s.stories[index]

@@ -117,6 +117,11 @@ class Sum(Struct):
 @struct
 class Community(Struct):
     volume: float
+    changed: float
+    read_at: float
+    """The weight changed at its members since the turnover `read_at`."""
+    calm_at: float
+    """While it is in unrest: the turnover at which that is over, unless a reading comes first."""
     size: i32
     head: i32
     """The one unit without a block that holds all of it."""
@@ -125,6 +130,7 @@ class Community(Struct):
     claim: i32
     """While ids are handed on: the story with the best claim to it."""
     vacated: bool
+    restless: bool
 
 
 @struct
@@ -148,7 +154,9 @@ class Story(Struct):
     """The turnover at which it, or the community that it split from, was announced."""
     peak: float
     peak_at: float
-    """Its largest recent size, which fades as the turnover passes `peak_at`."""
+    """Its largest recent volume, which fades as the turnover passes `peak_at`."""
+    strength: float
+    """Its volume per member, when last seen at a notable size."""
     thin: bool
     """It has the members to be announced, but not yet the ties."""
     touched: bool
@@ -406,6 +414,7 @@ class State(Struct):
     turnover: float
     """The clock of lifecycle events: the sum over the batches of the share of edges that each changed."""
     story_cursor: int
+    restless: Vec[i32]
 
     # The batch in hand.
     ends: Vec[i32]

@@ -17,6 +17,7 @@ from ncgt_stream.core.maps import expect, lookup
 from ncgt_stream.core.state import MAX_TIERS, State
 from ncgt_stream.core.tree import update_tree
 from ncgt_stream.core.tuning import LARGE_BATCH
+from ncgt_stream.core.unrest import calm_unrest
 from ncgt_stream.core.vectors import add_row, grow, prefetch, wipe
 
 _MOST_ROUNDING = 1e12
@@ -180,9 +181,10 @@ def _track_rounding(s: State, before: float) -> None:
 def _settle(s: State) -> None:
     if s.height > MAX_TIERS // 3:
         become_large(s)
+    large = is_large(s)
+    calm_unrest(s, large)
     for node in s.leavers:
         depart(s, node)
-    large = is_large(s)
     update_tree(s, large)
     if not s.tree.stale:
         divide_by_similarity(s)
