@@ -190,11 +190,17 @@ class Engine(Queries):
             storage.empty(s.tiers[number])
         storage.trim(s)
 
+    def room_for_state(self) -> NDArray[np.uint8]:
+        """Memory for `state` to copy into. Getting it is most of the cost, and batches go on meanwhile."""
+        with self._lock:
+            size = storage.size_of(self._s)
+        return np.ones(size + size // 16, np.uint8)
+
     @locked
-    def state(self) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    def state(self, room: NDArray[np.uint8] | None = None) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
         """A private copy of everything, as arrays and a JSON document, for `from_state`."""
         self._forget_output()
-        arrays, scalars = storage.dump(self._s)
+        arrays, scalars = storage.dump(self._s, np.empty(0, np.uint8) if room is None else room)
         return arrays, {"settings": asdict(self.settings), "scalars": scalars}
 
     @classmethod

@@ -137,9 +137,8 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _CacheImpl
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        compiled = self._load_overload(
-            signature, context
-        )  # skips a refresh of Numba that only compiling needs
+        # The public method would first import all that Numba needs for compiling.
+        compiled = self._load_overload(signature, context)
         if compiled is None:
             _warn_once("Compiling the engine. This happens once and takes under a minute.")
         return compiled

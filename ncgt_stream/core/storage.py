@@ -43,14 +43,27 @@ def _leaves(owner: Struct, prefix: str = "") -> Iterator[tuple[str, Struct, str]
             yield prefix + name, owner, name
 
 
-def dump(root: Struct) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
-    """Copies of the vectors and the scalars under `root`, by path. Empty and zero ones are left out."""
+def size_of(root: Struct) -> int:
+    """The bytes that `dump` copies."""
+    vectors = (getattr(owner, name) for _, owner, name in _leaves(root))
+    return sum(vector.size * vector.dtype.itemsize for vector in vectors if isinstance(vector, Vec))
+
+
+def dump(root: Struct, room: NDArray[np.uint8]) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+    """Copies of the vectors and the scalars under `root`, by path. Empty and zero ones are left out.
+
+    The copies lie in `room` as far as it goes.
+    """
     arrays, scalars = {}, {}
     for path, owner, name in _leaves(root):
         value = getattr(owner, name)
         if isinstance(value, Vec):
             if value.size:
-                arrays[path] = value.view().view(np.uint8).copy().view(value.dtype)
+                source = value.view().view(np.uint8)
+                copy = room[: len(source)] if len(source) <= len(room) else np.empty_like(source)
+                room = room[len(source) + -len(source) % 8 :] if len(source) <= len(room) else room
+                copy[:] = source
+                arrays[path] = copy.view(value.dtype)
         elif value:
             scalars[path] = value
     return arrays, scalars

@@ -5,6 +5,10 @@ import threading
 import time
 from typing import Final
 
+import numpy as np
+from numpy.typing import NDArray
+
+from ncgt_stream.engine import Engine
 from ncgt_stream.live.folder import StateFolder
 from ncgt_stream.live.progress import State
 from ncgt_stream.live.throttle import ThrottledLog
@@ -20,8 +24,12 @@ _RETRY_SECONDS: Final = 10.0
 class Saver:
     """`saved_step` is the step of the newest checkpoint on disk, if there is one."""
 
-    def __init__(self, folder: StateFolder, metrics: Metrics, every: float, saved_step: int | None) -> None:
+    def __init__(
+        self, engine: Engine, folder: StateFolder, metrics: Metrics, every: float, saved_step: int | None
+    ) -> None:
         self.saved_step = saved_step
+        self._engine = engine
+        self._room: NDArray[np.uint8] | None = None
         self._folder = folder
         self._metrics = metrics
         self._every = every
@@ -40,7 +48,22 @@ class Saver:
             self._confirm()  # An idle stream costs no writing, and its checkpoint is as good as new.
             return False
         self._busy = True
+        if self._room is None:
+            self._thread = threading.Thread(target=self._make_room, name="ncgt-checkpoint")
+            self._thread.start()
+            return False
         return True
+
+    def _make_room(self) -> None:
+        try:
+            self._room = self._engine.room_for_state()
+        finally:
+            self._busy = False
+
+    def copy_engine(self) -> State:
+        """The pause of a checkpoint: a copy of the engine, into memory got beforehand if there is any."""
+        room, self._room = self._room, None
+        return State(*self._engine.state(room))
 
     def save_in_background(self, state: State) -> None:
         self._thread = threading.Thread(target=self._try, args=(state,), name="ncgt-checkpoint")

@@ -122,7 +122,9 @@ class Service:
             self._recover(saved)
         if self._folder:
             saved_step = None if saved is None else saved.meta["step"]
-            self._saver = Saver(self._folder, self.server.metrics, options.checkpoint_every, saved_step)
+            self._saver = Saver(
+                self.engine, self._folder, self.server.metrics, options.checkpoint_every, saved_step
+            )
             self._stack.callback(self._saver.wait)
         self._open_dead_letters()
         if options.publish:
@@ -236,8 +238,9 @@ class Service:
 
     def _complete(self, state: State) -> State:
         """Add to the reader's part of a checkpoint. Ingest pauses for this, and not for the writing."""
+        assert self._saver is not None
         with self.server.lock:
-            state.add("engine", *self.engine.state())
+            state.add("engine", *self._saver.copy_engine())
             state.meta["server"] = self.server.remember()
         unsent = self._publisher.unsent_events() if self._publisher else self._unsent
         state.meta.update(settings=self._settings(), published=list(self._published), unsent=unsent)
