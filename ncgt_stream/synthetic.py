@@ -26,8 +26,8 @@ from ncgt_stream.update import Kind
 
 _COLOURS = "aqua ash blue coral gold grey ivory jade lilac lime mint navy olive plum red rust sage teal"
 _ANIMALS = (
-    "ant ape bat bear bee cod crab crow deer dove eel elk emu finch fox frog gnu goat hare hawk ibis kiwi koi "
-    "lark lion lynx mole moth newt orca otter owl pike puma ram seal swan toad wasp wolf wren yak"
+    "ant ape bat bear bee cod crab crow deer dove eel elk emu finch fox frog gnu goat hare hawk ibis kiwi "
+    "koi lark lion lynx mole moth newt orca otter owl pike puma ram seal swan toad wasp wolf wren yak"
 )
 _STORY: tuple[Kind, ...] = ("merge", "split", "birth", "growth", "split", "merge", "death", "shrinkage")
 _TICK = 0.2
