@@ -1,14 +1,16 @@
 """Questions to the brokers about topics and offsets. kafka-python asks them, whichever client reads."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Final
 
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition, errors
 from kafka.admin import ConfigResource, ConfigResourceType, OffsetSpec
+from kafka.net.compat import KafkaNetClient
 
 from ncgt_connectors.kafka.clients import Partition
 from ncgt_connectors.kafka.settings import CLIENT_ID, KafkaSettings
@@ -69,7 +71,8 @@ def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any)
     try:
         while True:
             try:
-                return client(
+                return _construct(
+                    client,
                     bootstrap_servers=list(settings.servers),
                     client_id=CLIENT_ID,
                     bootstrap_timeout_ms=1000 * min(settings.wait, _ATTEMPT_SECONDS),
@@ -78,6 +81,7 @@ def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any)
                 )
             except errors.KafkaError as error:
                 cause = complaints.last if is_passing(error) else str(error)
+            gc.collect()  # The client leaves each socket that failed to connect to the collector.
             if _is_refusal(cause) or time.monotonic() >= deadline:
                 if "disconnected" in cause:  # The client may miss a refusal that comes with the hang-up.
                     cause = "the broker hung up; check security.protocol, and any certificate or password"
@@ -87,6 +91,16 @@ def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any)
             time.sleep(0.1)
     finally:
         _client_log.removeHandler(complaints)
+
+
+def _construct(client: Callable[..., Any], **options: Any) -> Any:
+    """A constructor that fails would leave its thread and sockets open, at each attempt of an outage."""
+    with ExitStack() as stack:
+        made = client(
+            kafka_client=lambda **given: stack.enter_context(closing(KafkaNetClient(**given))), **options
+        )
+        stack.pop_all()
+    return made
 
 
 def is_passing(error: Exception) -> bool:
