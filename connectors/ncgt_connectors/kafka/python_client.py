@@ -114,6 +114,10 @@ class Producer:
             raise DeliveryError(f"Kafka did not take a message: {error}") from None
 
     def close(self) -> None:
+        # With messages unconfirmed, `close` raises before it stops the sender, which might then write them
+        # after their successors.
+        self._client._sender.force_close()
+        self._client._sender.join(1)
         with suppress(KafkaError):
             self._client.close(timeout=0)
 
