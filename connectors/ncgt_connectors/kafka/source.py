@@ -144,18 +144,20 @@ class _Watcher:
         while not last:
             last = self._closing.wait(_SURVEY_SECONDS)
             try:
-                self._cluster = self._cluster or Cluster(self._kafka)
-                self.survey = self._cluster.survey(self._kafka.topics)
-            except ClusterError as error:
+                self._look()
+            except Exception as error:  # Were this thread to end, new partitions would go unread.
                 self.connected = False
-                self._warn("Waiting for Kafka: %s.", error)
+                self._warn("Waiting for Kafka: %s.", error if isinstance(error, UserError) else repr(error))
                 self._disconnect()
-                continue
-            if not self.connected:
-                log.info("Kafka answers again.")
-                self.connected = True
-            self._commit(self._cluster)
         self._disconnect()
+
+    def _look(self) -> None:
+        self._cluster = self._cluster or Cluster(self._kafka)
+        self.survey = self._cluster.survey(self._kafka.topics)
+        if not self.connected:
+            log.info("Kafka answers again.")
+            self.connected = True
+        self._commit(self._cluster)
 
     def _commit(self, cluster: Cluster) -> None:
         offsets = dict(self._offsets)
