@@ -59,17 +59,20 @@ class Reader:
     def __post_init__(self) -> None:
         self._watermark = Watermark(self.progress.order, self.options.lateness)
         self._ended = False
+        self._polled_at = time.monotonic()
         self.failure: UserError | None = None
         """Why the source gave up. What was read before is sound, and worth a checkpoint."""
 
     def __iter__(self) -> Iterator[Turn | State]:
         order = self.progress.order
         while not self.control.stop.is_set():
+            self._watermark.overlook(time.monotonic() - self._polled_at)
             try:
                 polled = self._poll()
             except UserError as error:
                 self.failure = error
                 return
+            self._polled_at = time.monotonic()
             yield self._step(polled)
             if self._ended and not order.ready:
                 return

@@ -16,7 +16,7 @@ HOLD_ABOVE: Final = 250_000
 MAX_WAITING: Final = 2_000_000
 """Beyond this, the earliest events go on whatever may still come, and the engine settles it as late."""
 STALL_SECONDS: Final = 30.0
-"""A partition that is behind but has given nothing for this long is not waited for."""
+"""A partition that is behind but has given nothing in this much polling is not waited for."""
 
 
 class Watermark:
@@ -25,21 +25,23 @@ class Watermark:
         self._order = order
         self._lateness = lateness
         self._heard_at: dict[str, float] = {}
+        """On a clock that leaves out the seconds overlooked."""
+        self._overlooked = 0.0
         self._due: deque[tuple[float, float]] = deque()
         """When each new newest time will have waited for the lateness on the wall clock, and that time."""
         self._newest = self._overdue = -math.inf
 
     def advance(self, lag: Mapping[str, int], heard: Collection[str], connected: bool, now: float) -> float:
         """Where to cut after a poll in which the partitions `heard` gave messages. Also updates `held`."""
-        newest = self._order.newest
+        newest, listened = self._order.newest, now - self._overlooked
         for partition, count in lag.items():
             excused = not count or not connected or partition in heard or partition in self.held
             if excused or partition not in self._heard_at:
-                self._heard_at[partition] = now
+                self._heard_at[partition] = listened
         behind = {
             partition: newest.get(partition, -math.inf)
             for partition, count in lag.items()
-            if count and now - self._heard_at[partition] < STALL_SECONDS
+            if count and listened - self._heard_at[partition] < STALL_SECONDS
         }
         slowest = min(behind.values(), default=math.inf)
         self._hold(behind, slowest)
@@ -47,6 +49,10 @@ class Watermark:
         if sum(self._order.waiting.values()) > MAX_WAITING:
             return max(cut, self._order.first_run_end())
         return cut
+
+    def overlook(self, seconds: float) -> None:
+        """The source was not polled for this long, so no partition is to blame for its silence."""
+        self._overlooked += seconds
 
     def patience(self, now: float) -> float:
         """Seconds until waiting events fall due without any new message."""
