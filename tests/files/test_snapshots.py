@@ -129,3 +129,55 @@ def test_nodes_without_edges_come_and_go(read):
     lonely.add_node(3)
     events = read({"a": lonely, "b": nx.Graph([(1, 2)])}).events
     assert [event[:3] for event in events] == [("3", "3", ADD_NODE), ("1", "2", ADD), ("3", "3", REMOVE_NODE)]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["follows_1", "follows_2", "likes_1", "likes_2"],
+        ["2024-01", "2024-02", "2024-02 (1)"],
+        ["2024-01", "2024-02", "2024-02 - Copy"],
+        ["spring_2024", "autumn_2024", "spring_2025"],
+    ],
+)
+def test_two_series_or_a_copy_are_not_played_as_one_history(labels, save, read, tmp_path):
+    for label in labels:
+        save("1,2\n", f"{label}.csv")
+    with pytest.raises(UserError, match="do not tell which step comes first"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("labels", [["1a", "1b", "2a"], ["day1_am", "day1_pm", "day2_am"], ["-1", "0", "1"]])
+def test_steps_that_share_a_number_but_have_an_order(labels, save, read, tmp_path):
+    for label in labels:
+        save("1,2\n", f"{label}.csv")
+    assert read(tmp_path).labels == labels
+
+
+def test_terms_in_a_step_column_keep_the_files_order(save, read):
+    content = "from,to,period\na,b,spring 2024\na,c,autumn 2024\n"
+    assert read(save(content)).labels == ["spring 2024", "autumn 2024"]
+
+
+def test_lists_of_communities_are_no_steps(save, read, tmp_path):
+    for number in (1, 2):
+        save("a,b\nb,c\n", f"graph_{number}.csv")
+        save("node,group\na,1\nb,1\n", f"communities_{number}.csv")
+    assert read(tmp_path).labels == ["graph_1", "graph_2"]
+
+
+def test_the_parts_of_a_table_are_one_log(save, read, tmp_path):
+    save("source,target,time\na,b,2024-01-02\n", "part-00000-x.csv")
+    save("source,target,time\nb,c,2024-01-01\n", "part-00001-x.csv")
+    assert [event[:3] for event in read(tmp_path).events] == [("b", "c", ADD), ("a", "b", ADD)]
+
+
+def test_a_type_that_is_always_follow_does_not_turn_snapshots_into_a_log(save, read, tmp_path):
+    save("source,target,type\na,b,follow\n", "1.csv")
+    save("source,target,type\nb,c,follow\n", "2.csv")
+    with pytest.raises(UserError, match="could be snapshots or one log"):
+        read(tmp_path)
+    assert read(tmp_path, columns="source,target").kind == "snapshots"
+    assert read(tmp_path, every="1").kind == "log"
+    save("source,target,type\na,b,unfollow\n", "3.csv")
+    assert read(tmp_path).kind == "log"

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -14,21 +15,24 @@ from ncgt_connectors.files.census import Census
 from ncgt_connectors.files.edges import EdgeReader, concat
 from ncgt_connectors.files.locate import locate, locate_all
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.ordering import in_order, is_numbered
+from ncgt_connectors.files.ordering import in_order, is_numbered, rivals
 from ncgt_connectors.files.origins import InMemory
 from ncgt_connectors.files.pacing import paced
 from ncgt_connectors.files.snapshots import difference, snapshot_of
 from ncgt_connectors.files.spill import TimeSorter
 from ncgt_connectors.files.steps import MAX_STEPS, Every, Length, cut, step_times
-from ncgt_connectors.files.table import Origin, plural
+from ncgt_connectors.files.table import Origin, plural, quoted
 from ncgt_connectors.files.times import format_time
-from ncgt_stream.batch import EventBatch
+from ncgt_stream.batch import ADD, EventBatch
 from ncgt_stream.durations import DAY
 from ncgt_stream.errors import UserError
 from ncgt_stream.pipeline import ahead
 
 Source = Any
 """A path, data frame, NetworkX graph or SciPy matrix; or a list of them, or a dict of them by step label."""
+
+_PART = re.compile(r"part-\d{5}")
+"""How Spark and Hadoop name the pieces of one table."""
 
 _Rows = tuple[str, float | None, pl.DataFrame, pl.Series | None]
 """A snapshot as it was read: its label, time, rows and nodes without edges."""
@@ -86,8 +90,10 @@ class History:
         self.layout = self._first.describe()
         layout, single = self._first.layout, len(self._origins) == 1
         self._events: Callable[[], Iterator[EventBatch]]
-        if "op" in layout or ("time" in layout and not whole and (single or as_log or length is not None)):
-            self._open_log(length)
+        parts = all(_PART.match(label) for label, _, _ in self._origins)
+        one_log = single or parts or as_log or length is not None
+        if "op" in layout or ("time" in layout and not whole and one_log):
+            self._open_log(length, must_remove=not one_log)
         elif (as_log or length is not None) and not self._first.is_empty:
             raise UserError(
                 f"--window, --every and --accumulate need a log with a time column, and {self.name} is "
@@ -175,7 +181,7 @@ class History:
             if self.kind == "log":
                 self._repeats = census.adds - self.distinct[1]
 
-    def _open_log(self, length: Length | None) -> None:
+    def _open_log(self, length: Length | None, *, must_remove: bool) -> None:
         self.kind = "log"
         sorter = self._cleanup.enter_context(closing(TimeSorter()))
         first, last, count, roles = math.inf, -math.inf, 0, None
@@ -192,9 +198,15 @@ class History:
                     times = chunk["time"].to_numpy()
                     first, last, count = min(first, times.min()), max(last, times.max()), count + len(times)
                     grains = [grain for grain in grains if _is_spaced(chunk["time"].head(1000), grain)]
+                    must_remove = must_remove and (chunk["op"] == ADD).all()
                     sorter.add(chunk)
         if not count:
             raise UserError(f"{self.name} has no edges but self-loops, which were dropped")
+        if must_remove:  # Such as a column of types that all say "follow".
+            raise UserError(
+                f"no row of {self.name} removes an edge ({self.layout}), so its files could be snapshots or one "
+                "log. For snapshots, skip the op column with _ in --columns; for a log, give --every"
+            )
         if "time" not in (roles or ()):
             self._notes.append("there is no time column, so each row's number is its time")
         zone, dated = self._options.time_zone, reader.times is not None and reader.times.dated
@@ -219,6 +231,13 @@ class History:
         self.is_static = single and not {"time", "step"} & set(layout)
         if self._whole and not single:
             raise UserError(f"{self.name} holds {len(self._origins):,} graphs. Name one, or replay them all")
+        if self.identities and (pair := rivals([label for label, _, _ in self._origins])):
+            raise UserError(
+                f"{self.name}: the names {quoted(pair[0])} and {quoted(pair[1])} do not tell which step comes "
+                "first. Choose one series of files with a glob, remove a copy, or number the steps"
+            )
+        if "time" in layout and not single:
+            self._notes.append("each file is a snapshot; with --every they are one log, played by its times")
         if self._whole and not self.is_static:
             self._notes.append("the rows of all times and steps make one graph; replay takes them in turn")
         if single and "step" in layout and not self._whole:
@@ -242,7 +261,8 @@ class History:
             raise UserError(f"{self.name} has {count:,} different steps, and the limit is {MAX_STEPS:,}")
         parts = rows.partition_by("step")
         labels = [part["step"][0] for part in parts]
-        if not any(map(is_numbered, labels)):  # Such as "before" and "after": only the file's order tells.
+        # Of "before" and "after", or "spring 2024" and "autumn 2024", only the file's order tells.
+        if not any(map(is_numbered, labels)) or rivals(labels):
             return [(label, None, part, None) for label, part in zip(labels, parts, strict=True)]
         return [(labels[i], time, parts[i], None) for i, time in in_order(labels, self._options, self.name)]
 

@@ -25,8 +25,10 @@ _NOT_DATA = re.compile(
     r"(?i)(?:^|/)(?:read_?me|licen[cs]e|copying|citation|changelog|notes?|(?:md5|sha\d*)sums?)(?![a-z])[^/]*$"
     r"|\.(?:md|rst|pdf|html?|docx?|rtf|png|jpe?g|gif|svg|py|ipynb|r|sh|bib|bak|tmp|md5|sha\d*|crc|gephi)$"
 )
-_EDGES = re.compile(r"(?i)edge|link|ties")
-_NOT_EDGES = re.compile(r"(?i)(?<![a-z])(?:nodes?|nodelist|labels?|truth|meta(?:data)?|comm|cmty)(?![a-z])")
+_EDGES = re.compile(r"(?i)edge|link|(?<![a-z])ties")
+_NOT_EDGES = re.compile(
+    r"(?i)(?<![a-z])(?:nodes?|nodelist|vertices|labels?|truth|meta(?:data)?|comm|communities|cmty)(?![a-z])"
+)
 _SUFFIX = re.compile(r"(?i)(?:\.(?!\d+(?:\.|$))[a-z0-9]{1,8})??(?:\.(?:gz|bz2|xz))?$")
 
 Opener = Callable[[], IO[bytes]]

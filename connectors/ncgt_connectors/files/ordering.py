@@ -14,6 +14,7 @@ _MONTH_NUMBERS = {
     spelling: number for number, name in enumerate(MONTHS, 1) for spelling in (name, name[:3], name[:4])
 }
 _YEAR = re.compile(r"(?<!\d)(?:1[89]|20)\d\d(?!\d)")
+_COPY = re.compile(r"(?<=\d) ?\(\d+\)$")
 
 
 def _tokens(label: str) -> list[str]:
@@ -23,6 +24,20 @@ def _tokens(label: str) -> list[str]:
 def is_numbered(label: str) -> bool:
     """Whether the label holds something to order it by: a number or a month."""
     return any(token.isdigit() or token in _MONTH_NUMBERS for token in _tokens(label))
+
+
+def rivals(labels: list[str]) -> tuple[str, str] | None:
+    """Two labels whose names do not tell which is the earlier: follows_1 and likes_1, or one and its copy."""
+    seen: dict[tuple[str | int, ...], str] = {}
+    for label in filter(is_numbered, labels):
+        tokens = _tokens(_COPY.sub("", label))
+        # A letter, as in 1a and 1b, and the halves of a day do sort as they should.
+        told = (t for t in tokens if t.isdigit() or len(t) == 1 or t in ("am", "pm") or t in _MONTH_NUMBERS)
+        key = (label.startswith("-"), *told)
+        if key in seen:
+            return seen[key], label
+        seen[key] = label
+    return None
 
 
 def natural_order(labels: list[str]) -> list[int]:
