@@ -167,3 +167,30 @@ def test_an_unknown_operation_is_not_an_add(save, read):
 
 def test_the_sides_of_a_bipartite_graph_stay_apart(save, read):
     assert read(save("% bip unweighted\n1 1\n1 2\n")).distinct == (3, 2)
+
+
+@pytest.mark.parametrize(
+    "header", ["column_0,column_1,column_2", "_c0,_c1,_c2", "V1,V2,V3", "Column1,Column2,Column3"]
+)
+def test_names_that_only_count_the_columns_say_nothing_of_their_roles(header, save, read):
+    for form in ("{u},{v},{w}", "{t},{u},{v}"):
+        assert read(save(f"{header}\n{rows(form)}")).events == read(save(rows(form))).events
+
+
+@pytest.mark.parametrize(
+    ("name", "words"), [("status", "follow unfollow"), ("action", "followed unfollowed")]
+)
+def test_a_column_that_adds_and_removes_is_not_skipped(name, words, save, read):
+    content = f"source,target,{name}\n" + "".join(f"a,b,{word}\n" for word in words.split())
+    assert [event[2] for event in read(save(content)).events] == [1, -1]
+
+
+def test_removals_that_cannot_be_read_are_not_taken_for_adds(save, read):
+    with pytest.raises(UserError, match="line 2: the operation 'friend'"):
+        read(save("source,target,event\na,b,friend\na,b,unfriend\n"))
+    content = "source,target,created_at,deleted_at\na,b,2024-01-01,{}\nb,c,2024-01-03,\n"
+    ended = save(content.format("2024-01-02"))
+    with pytest.raises(UserError, match=r"(?s)'deleted_at' marks ties that have ended.*source,target,time,_"):
+        read(ended)
+    assert len(read(ended, columns="source,target,time,_").events) == 2
+    assert len(read(save(content.format(""))).events) == 2

@@ -32,6 +32,8 @@ NAMES = {
         {"season", "period", "wave", "slice", "round", "month", "week", "day", "quarter"},
     ),
 }
+ENDED = re.compile(r"(?:deleted|removed|unfollowed|dissolved)(?:at|on|date|time|ts)?|valid(?:to|until)")
+"""The names of a column that tells when a tie ended."""
 _TIME_WORDS = re.compile(r"(?:^|[\W_])(?:timestamp|datetime|date|time)(?:[\W_]|$)|_at$", re.IGNORECASE)
 
 
@@ -75,6 +77,14 @@ def find_role(header: Sequence[str], role: str, among: Sequence[int]) -> tuple[l
         if found := [index for index in among if plain(header[index]) in names]:
             return found, names is NAMES[role][0]
     return [index for index in among if role == "time" and _TIME_WORDS.search(header[index])], False
+
+
+def are_placeholders(header: Sequence[str]) -> bool:
+    """Whether the names only count the columns, as tools name those that had no names: V1, V2, V3."""
+    return all(
+        re.fullmatch(r"(?:column|col|c|field|v|x|var|unnamed)?\d+", plain(name))
+        for name in filter(None, header)
+    ) and any(header)
 
 
 def sounds_like_header(row: Sequence[str]) -> bool:

@@ -6,16 +6,17 @@ from typing import NoReturn
 
 import polars as pl
 
-from ncgt_connectors.files.headers import find_ends, find_role, plain
-from ncgt_connectors.files.table import PLACE, Table, as_text, plural, quoted
+from ncgt_connectors.files.headers import ENDED, are_placeholders, find_ends, find_role, plain
+from ncgt_connectors.files.table import NOT_PLAIN, PLACE, Table, as_text, plural, quoted
 from ncgt_connectors.files.times import compact_pattern, pattern_of, unix_unit
 from ncgt_connectors.files.values import OPS, parse_numbers
-from ncgt_stream.batch import REMOVE
+from ncgt_stream.batch import ADD, REMOVE
 from ncgt_stream.errors import UserError
 
 ROLES = ("source", "target", "weight", "time", "op", "step")
 SKIP = "_"
 _SAMPLE_ROWS = 20_000
+_UNSET = {"", "0", "f", "false", "False", "FALSE", "NA", "NULL", "null", "\\N", NOT_PLAIN}
 
 Layout = list[str]
 """Each column's role. A date and a time of day are both `time`; a year and a month, both `step`."""
@@ -71,6 +72,20 @@ class _Column:
         words = self.op_words
         return words <= OPS.keys() and bool(words - {"1", "-1", "1.0", "-1.0", "a", "d", "-"})
 
+    @property
+    def undoes_itself(self) -> bool:
+        """Whether the values say that they add and remove, whatever the column is called."""
+        words = {word for word in self.op_words if len(word) > 2}
+        both = words <= OPS.keys() and {OPS[word] for word in words} == {ADD, REMOVE}
+        undone = {"un" + word for word in words} & {
+            "unfollow",
+            "unfollowed",
+            "unfriend",
+            "unlike",
+            "unsubscribe",
+        }
+        return (both and words == self.op_words) or bool(undone & words)
+
     def doubt_as_weight(self) -> str | None:
         numbers = self.numbers
         if not len(numbers):
@@ -92,7 +107,7 @@ class _Column:
 def find_layout(table: Table, columns: str | None) -> Layout:
     if columns is not None:
         return _stated(table, columns)
-    if table.header is not None and not all(name.isdigit() for name in table.header):
+    if table.header is not None and not are_placeholders(table.header):
         return _from_header(table, table.header)
     if table.first.is_empty():
         return ["source", "target"]
@@ -133,6 +148,14 @@ def _from_header(table: Table, header: list[str]) -> Layout:
     for pair in ends:
         layout[pair[0]], layout[pair[1]] = "source", "target"
 
+    for index, name in enumerate(header):
+        if ENDED.fullmatch(plain(name)) and _Column(table, index).distinct - _UNSET:
+            _ask(
+                table,
+                f"{quoted(name)} marks ties that have ended, and they would stay. Give each removal a row of "
+                "its own with an op column, or skip this column to keep them",
+            )
+
     outright = {}
     for role in ("weight", "time", "op", "step"):
         free = [index for index, taken in enumerate(layout) if taken == SKIP]
@@ -145,6 +168,10 @@ def _from_header(table: Table, header: list[str]) -> Layout:
             _ask(table, f"{' and '.join(quoted(header[index]) for index in found)} could each be the {role}")
         for index in found:
             layout[index] = role
+    for index in [index for index, role in enumerate(layout) if role == SKIP and ends]:
+        column = _Column(table, index)
+        if "op" not in layout and column.undoes_itself:
+            layout[index] = "op"
     if ends and not {"time", "step"} & set(layout):
         dates = [index for index, role in enumerate(layout) if role == SKIP and _Column(table, index).is_date]
         if len(dates) == 1:

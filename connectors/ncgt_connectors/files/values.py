@@ -9,7 +9,8 @@ from ncgt_stream.limits import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT
 OPS = {
     **dict.fromkeys(("+", "+1", "1", "1.0", "a", "add", "added", "insert", "create", "follow"), ADD),
     **dict.fromkeys(("-", "-1", "-1.0", "d", "del", "delete", "deleted", "unfollow"), REMOVE),
-    **dict.fromkeys(("remove", "removed"), REMOVE),
+    **dict.fromkeys(("inserted", "created", "followed"), ADD),
+    **dict.fromkeys(("remove", "removed", "unfollowed"), REMOVE),
     "add_node": ADD_NODE,
     "remove_node": REMOVE_NODE,
 }
@@ -74,7 +75,8 @@ def read_ids(column: pl.Series, role: str, *, numbers: bool, trim: bool) -> pl.S
 def read_ops(column: pl.Series, *, optional: bool) -> pl.Series:
     words = as_text(column).str.to_lowercase()
     ops = words.replace_strict(OPS | ({"": ADD} if optional else {}), default=None, return_dtype=pl.Int8)
-    require(ops.is_not_null(), column, "the operation {} is neither add (+1) nor remove (-1)")
+    cause = "the operation {} is neither add (+1) nor remove (-1). Spell it so, or skip the column with _ in --columns"
+    require(ops.is_not_null(), column, cause)
     return ops
 
 
