@@ -200,3 +200,37 @@ def test_a_line_far_down_is_named_rightly(save, read, monkeypatch):
     monkeypatch.setattr(text, "PIECE_CHARACTERS", 100)
     with pytest.raises(UserError, match="line 152: the weight 'x'"):
         read(save("source,target,weight\n" + "1,2,3\n\n# note\n" * 50 + "1,2,x\n"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "| source | target |\n|:--|--:|\n| ann | bo |\n| bo | cy |\n",
+        " source | target\n--------+--------\n ann | bo\n bo | cy\n",
+        "source,target\n------,------\nann,bo\nbo,cy\n",
+        "0,1\nann,bo\nbo,cy\n",
+        ",0,1\n0,ann,bo\n1,bo,cy\n",
+    ],
+)
+def test_rulers_and_the_column_numbers_of_pandas_are_no_edges(content, save, read):
+    assert read(save(content)).pairs == {frozenset(("ann", "bo")), frozenset(("bo", "cy"))}
+
+
+def test_a_line_of_sizes_is_no_edge(save, read):
+    edges = "1 2\n2 3\n3 1\n4 5\n5 6\n6 4\n3 4\n"
+    path = save("6 7\n" + edges)
+    with pytest.raises(UserError, match=r"line 1: .* a line of sizes"):
+        read(path)
+    assert read(path, header=True).distinct == (6, 7)
+    assert read(path, header=False).distinct == (7, 8)
+    assert read(save("2 7\n" + edges)).distinct == (7, 8)
+
+
+def test_several_recipients_in_a_cell_are_no_node(save, read):
+    with pytest.raises(UserError, match=r"line 3: the target .* is a list of addresses"):
+        read(save('from,to\na@x.org,"Bo, B <b@x.org>"\na@x.org,b@x.org; c@x.org\n'))
+
+
+def test_a_git_lfs_pointer_is_no_graph(save, read):
+    with pytest.raises(UserError, match="Git LFS pointer"):
+        read(save("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"))

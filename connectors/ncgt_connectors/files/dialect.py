@@ -18,6 +18,8 @@ _SAMPLE_ROWS = 200
 _NUMBER = r"[-+]?(?:\d[\d.,]*|\.\d+)(?:[eE][-+]?\d+)?"
 _is_value = re.compile(_NUMBER + r"|\d+[-/]\d+[-/]?.*").fullmatch
 _is_numbers = re.compile(rf"{_NUMBER}(?:[ \t]+{_NUMBER})+").fullmatch
+_is_ruler = re.compile(r"[-:+= ]{4,}").fullmatch
+"""The line that Markdown and database shells draw under a header."""
 _KONECT = re.compile(r"% *((?:sym|asym|bip)\b.*)")
 COMMENT = rf"[ \t]*((?!{CELL_ERROR})[#%].*|```\w*$)"
 """A line that is no row, unless ids start with its mark. Text pasted from Markdown brings its fence."""
@@ -83,6 +85,8 @@ def sniff(text: str, name: str, options: ReadOptions, like: Table | None) -> Dia
     if has_header:
         dialect.header = rows[titles][1]
         dialect.start += 1
+        if rows[titles + 1 :] and _is_ruler("".join(rows[titles + 1][1])):
+            dialect.start = rows.pop(titles + 1)[0] + 1
     elif options.header is None:
         _take_commented_header(dialect, [line for number, line in comments if number < dialect.start])
     body = [cells for _, cells in rows[titles + has_header :]]
@@ -171,7 +175,7 @@ def _find_header(
         for index in range(min(width, len(first)))
         if sum(bool(_is_value(cells[index])) for cells in body) > 0.9 * len(body)
     ]
-    if options.header or _heads_values(first, valued, body):
+    if options.header or _heads_values(first, valued, body) or _counts_columns(first, body):
         return titles, True
     if {0, 1} <= set(valued):
         return titles, False
@@ -201,6 +205,14 @@ def _heads_values(first: list[str], valued: list[int], body: list[list[str]]) ->
     if not valued or any(_is_value(first[index]) for index in valued) or not any(first[i] for i in valued):
         return False
     return not {cell for cells in body for cell in cells[:2]} & set(first[:2]) - {""}
+
+
+def _counts_columns(first: list[str], body: list[list[str]]) -> bool:
+    """Whether `first` is the 0, 1, 2 that pandas writes for columns without names, and cannot be an edge."""
+    indexed = first[0] == ""
+    if len(first) < 2 + indexed or first[indexed:] != list(map(str, range(len(first) - indexed))):
+        return False
+    return indexed or (bool(body) and not any(_is_value(cell) for cells in body for cell in cells[:2]))
 
 
 def _reads_as_edge(first: list[str], body: list[list[str]], text: str) -> bool:

@@ -61,6 +61,7 @@ class EdgeReader:
 
     def chunks(self) -> Iterator[pl.DataFrame]:
         """Ids are Int64 in a chunk where all are integers, and text in the others."""
+        sizes, largest = self._sizes(), 0
         for chunk in chain([self.table.first], self.table.rest):
             if chunk.is_empty():
                 continue
@@ -72,10 +73,27 @@ class EdgeReader:
             loops = edges["source"] == edges["target"]
             if "op" in edges.columns:
                 loops &= edges["op"].is_in([ADD, REMOVE])
+            if sizes and edges["source"].dtype == pl.Int64:
+                below = edges.slice(0 if self.rows else 1).select("source", "target")
+                largest = max(largest, below.max().max_horizontal().item() or 0)
             self.rows += edges.height
             self.self_loops += int(loops.sum())
             yield edges.filter(~loops) if self._options.drop_self_loops else edges
+        if sizes and sizes[0] - largest in (0, 1) and sizes[1] == self.rows - 1:
+            self.table.refuse(
+                self.table.first[PLACE][0],
+                f"{sizes[0]} and {sizes[1]} are the numbers of nodes and edges below, so this looks like a "
+                "line of sizes. Pass --header to skip it, or --no-header if it is an edge",
+            )
         self.table.first = self.table.first.clear()
+
+    def _sizes(self) -> tuple[int, int] | None:
+        """The first row, if it could be the numbers of nodes and edges that some tools put there."""
+        table = self.table
+        if not self._numbers or table.header or table.width != 2 or self._options.header is not None:
+            return None
+        nodes, edges = (values.canonical_integers(table.first[name].head(1))[0] for name in "01")
+        return (nodes, edges) if nodes and edges and edges >= 5 else None
 
     def _column(self, chunk: pl.DataFrame, role: str) -> pl.Series:
         return self._columns(chunk, role)[0]

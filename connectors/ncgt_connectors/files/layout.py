@@ -220,6 +220,8 @@ def _from_konect(table: Table) -> Layout:
 def _from_values(table: Table) -> Layout:
     layout = [SKIP] * table.width
     columns = [column for index in range(table.width) if not (column := _Column(table, index)).is_empty]
+    if table.header is not None and table.header[0] == "":  # A data frame's index.
+        columns = [column for column in columns if column.index]
     if len(columns) < 2:
         _ask(table, "it has only one column. If it has more, name the --separator", suggest=False)
     for column, previous in zip(columns[1:], columns[:-1], strict=True):

@@ -87,6 +87,8 @@ class File:
             return Table(self.name, "Parquet", header, next(chunks), chunks)
         if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             raise UserError(f"{self.name} is a workbook or an archive. Save the sheet as CSV, or unpack it")
+        if start.startswith(b"version https://git-lfs"):
+            raise UserError(f"{self.name} is a Git LFS pointer, not the data. Fetch that with git lfs pull")
         if kind := graphs.graph_format(start):
             return graphs.graph_table(kind, self.read(), self.name, options.encoding)
         if re.match(_JSON_DOCUMENT, start) and not re.match(rb'\{.*\}\s*\n\s*\{"', start):

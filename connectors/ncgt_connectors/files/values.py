@@ -17,6 +17,7 @@ OPS = {
 _FLOAT_SPELLING = r"^-?[0-9]+(?:\.00?|\.0000+|(?:\.[0-9]+)?[eE][-+][0-9]+)$"
 _ROUNDED = r"^[0-9](?:[.,][0-9]{1,10})?[eE]\+(?:1[1-9]|[2-9][0-9])$"
 _FORMATTED = r"^[1-9][0-9]{0,2}(?:[,.\s'][0-9]{3})+$|^[\x{ff10}-\x{ff19}]+$"
+_ADDRESSES = r"@[-a-zA-Z0-9]+\.[-.a-zA-Z0-9]+>? *[,;].*@[-a-zA-Z0-9]+\."
 _PADDED = r"^(?:0.|\+|-0)"
 _SPACES = "[ \u00a0\u202f']"
 
@@ -57,6 +58,8 @@ def read_ids(column: pl.Series, role: str, *, numbers: bool, trim: bool) -> pl.S
     require(~text.str.contains("\0", literal=True), text, f"the {role} {{}} holds a NUL character")
     if trim:
         require(~text.str.contains(f"^{CELL_ERROR}$"), text, f"the {role} {{}} is a spreadsheet's error")
+        cause = f"the {role} {{}} is a list of addresses. Give each a row of its own"
+        require(~text.str.contains(_ADDRESSES), text, cause)
     if numbers:
         cause = f"the {role} {{}} is a number formatted for display. Export the ids as plain digits"
         require(~text.str.contains(_FORMATTED), text, cause)
