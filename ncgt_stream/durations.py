@@ -34,6 +34,8 @@ def parse_duration(value: str | float | timedelta) -> float:
                 "as in 90s, 1h30m or 30d"
             )
         seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
+    elif hasattr(value, "dtype") and value.dtype.kind == "m":  # NumPy's timedelta64, in whatever unit.
+        seconds = float(value / type(value)(1, "s"))
     else:
         seconds = float(value)
     if not 0 < seconds < math.inf:

@@ -52,6 +52,8 @@ def detect(
     from ncgt_stream import interop, pipeline
 
     out = None if out == Path("-") else out
+    if shares == Path("-"):
+        raise UserError("--shares needs the name of a file")
     kind = "csv" if out is None else tables.format_of(out, tables.FORMATS + gephi.FORMATS)
     shares_kind = "csv" if shares is None else tables.format_of(shares)
     with ExitStack() as stack:

@@ -161,3 +161,8 @@ def test_help_loads_no_heavy_library():
     code = "import sys, ncgt_stream.cli as cli; cli.build_app(); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"numpy", "numba", "polars", "networkx", "fastapi", "rich", "kafka"} & set(loaded.split())
+
+
+def test_shares_are_not_written_to_a_file_named_dash(ncgt, save, tmp_path):
+    assert "name of a file" in ncgt("detect", save(TRIANGLES), "--shares", "-", fails=True).stderr
+    assert not (tmp_path / "-").exists()

@@ -194,3 +194,8 @@ def test_removals_that_cannot_be_read_are_not_taken_for_adds(save, read):
         read(ended)
     assert len(read(ended, columns="source,target,time,_").events) == 2
     assert len(read(save(content.format(""))).events) == 2
+
+
+def test_columns_as_a_list_get_a_message(save, read):
+    with pytest.raises(UserError, match="columns takes text"):
+        read(save("1,2\n"), columns=["source", "target"])

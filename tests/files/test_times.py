@@ -1,5 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 import pytest
 
 from ncgt_stream import UserError
@@ -103,3 +104,8 @@ def test_durations():
     for bad in ("", "0", "-1d", "1M", "soon", "1d!", float("nan")):
         with pytest.raises(UserError, match="length of time"):
             parse_duration(bad)
+
+
+@pytest.mark.parametrize("unit", ["m", "s", "ns"])
+def test_a_numpy_length_of_time_counts_in_its_own_unit(unit):
+    assert parse_duration(np.timedelta64(5, "m").astype(f"m8[{unit}]")) == 300

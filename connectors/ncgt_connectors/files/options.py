@@ -41,6 +41,8 @@ class ReadOptions:
     drop_self_loops: bool = _option(False, "Leave out rows that tie a node to itself.")
 
     def __post_init__(self) -> None:
+        if not isinstance(self.columns, str | None):
+            raise UserError(f"columns takes text such as 'source,target,weight', not {self.columns!r}")
         if self.decimal not in (None, ".", ","):
             raise UserError(f"--decimal takes '.' or ',', not {self.decimal!r}")
         if self.separator not in (None, "tab", "\\t", "space") and not re.fullmatch(
