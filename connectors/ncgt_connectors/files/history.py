@@ -204,8 +204,8 @@ class History:
             raise UserError(f"{self.name} has no edges but self-loops, which were dropped")
         if must_remove:  # Such as a column of types that all say "follow".
             raise UserError(
-                f"no row of {self.name} removes an edge ({self.layout}), so its files could be snapshots or one "
-                "log. For snapshots, skip the op column with _ in --columns; for a log, give --every"
+                f"no row of {self.name} removes an edge ({self.layout}), so its files could be snapshots or "
+                "one log. For snapshots, skip the op column with _ in --columns; for a log, give --every"
             )
         if "time" not in (roles or ()):
             self._notes.append("there is no time column, so each row's number is its time")
@@ -233,8 +233,8 @@ class History:
             raise UserError(f"{self.name} holds {len(self._origins):,} graphs. Name one, or replay them all")
         if self.identities and (pair := rivals([label for label, _, _ in self._origins])):
             raise UserError(
-                f"{self.name}: the names {quoted(pair[0])} and {quoted(pair[1])} do not tell which step comes "
-                "first. Choose one series of files with a glob, remove a copy, or number the steps"
+                f"{self.name}: the names {quoted(pair[0])} and {quoted(pair[1])} do not tell which step "
+                "comes first. Choose one series of files with a glob, remove a copy, or number the steps"
             )
         if "time" in layout and not single:
             self._notes.append("each file is a snapshot; with --every they are one log, played by its times")

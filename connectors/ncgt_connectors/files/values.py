@@ -78,8 +78,8 @@ def read_ids(column: pl.Series, role: str, *, numbers: bool, trim: bool) -> pl.S
 def read_ops(column: pl.Series, *, optional: bool) -> pl.Series:
     words = as_text(column).str.to_lowercase()
     ops = words.replace_strict(OPS | ({"": ADD} if optional else {}), default=None, return_dtype=pl.Int8)
-    cause = "the operation {} is neither add (+1) nor remove (-1). Spell it so, or skip the column with _ in --columns"
-    require(ops.is_not_null(), column, cause)
+    hint = "Spell it so, or skip the column with _ in --columns"
+    require(ops.is_not_null(), column, f"the operation {{}} is neither add (+1) nor remove (-1). {hint}")
     return ops
 
 
