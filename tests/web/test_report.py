@@ -1,6 +1,7 @@
 import random
 from collections import Counter
 from dataclasses import replace
+from itertools import combinations
 
 import pytest
 from playwright.sync_api import expect
@@ -133,3 +134,14 @@ def test_thousands_of_communities_and_700_steps_stay_readable(page, tmp_path):
 def test_the_shortest_histories(page, tmp_path, batches):
     show(page, tmp_path, replay(batches)[1])
     expect(page.locator("#subtitle")).to_contain_text(f"One step. It ends with {2 * len(batches)} nodes")
+
+
+def test_the_window_and_a_life_of_one_step_read_as_people_say_them(page, tmp_path):
+    engine = Engine(window="30d")
+    report = Report(engine)
+    for day, names in ((0, "abcd"), (40, "wxyz")):
+        batch = batch_of(list(combinations(names, 2)), ADD, f"day {day}")
+        pipeline.run([replace(batch, times=[day * 86400.0] * 6)], engine, locked_sinks=[report])
+    show(page, tmp_path, report)
+    expect(page.locator("#settings")).to_contain_text("window 30d")
+    expect(page.locator("#communities tr", has_text="gone")).to_contain_text("at day 0")

@@ -19,8 +19,14 @@ const nameAt = (id, step) => data.leaders[step]?.[id] ?? communities.get(id)?.le
 const eventCount = (steps) => total(steps.flatMap((step) => Object.values(step.events)));
 
 function lifetime({ first, last: end, size }) {
+  if (!size && first === end) return `at ${stepLabel(end)}`;
   const start = first === null ? "" : `from ${stepLabel(first)} `;
   return `${start}${size ? "to the end" : `to ${stepLabel(end)}`}`.replace(/^to/, "at");
+}
+
+function duration(seconds) {
+  const [unit, size] = Object.entries({ d: 86400, h: 3600, m: 60 }).find(([, size]) => seconds % size === 0) ?? ["s", 1];
+  return `${seconds / size}${unit}`;
 }
 
 function stepAxis(target) {
@@ -167,7 +173,7 @@ function buildPage() {
   const end = `${counted(nodes, "node")} in ${counted(data.summary.communities, "community", "communities")}`;
   byId("subtitle").textContent = `${span}. It ends with ${end}, at modularity ${modularity.toFixed(3)}.`;
   const used = Object.entries(settings).filter(([, value]) => value !== null && value !== false);
-  const words = used.map(([name, value]) => (value === true ? name : `${name} ${value}${name === "window" ? " s" : ""}`));
+  const words = used.map(([name, value]) => (value === true ? name : `${name} ${name === "window" ? duration(value) : value}`));
   byId("settings").textContent = `Made by ncgt-stream with ${words.join(", ")}.`;
   for (const [name, title] of Object.entries(SERIES)) {
     const figure = element("span", { id: `${name}-figure`, className: "figure" });
