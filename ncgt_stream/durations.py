@@ -35,7 +35,7 @@ def parse_duration(value: str | float | timedelta) -> float:
             )
         seconds = sum(float(number) * _SECONDS[unit] for number, unit in parts)
     elif hasattr(value, "dtype") and value.dtype.kind == "m":  # NumPy's timedelta64, in whatever unit.
-        seconds = float(value / type(value)(1, "s"))
+        seconds = float(value / value.dtype.type(1, "s"))
     else:
         seconds = float(value)
     if not 0 < seconds < math.inf:

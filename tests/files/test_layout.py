@@ -199,3 +199,21 @@ def test_removals_that_cannot_be_read_are_not_taken_for_adds(save, read):
 def test_columns_as_a_list_get_a_message(save, read):
     with pytest.raises(UserError, match="columns takes text"):
         read(save("1,2\n"), columns=["source", "target"])
+
+
+def test_a_list_of_nodes_is_no_graph(save, read):
+    with pytest.raises(UserError, match="does not say which columns"):
+        read(save("id,name\n1,ann\n2,bo\n"))
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("from,to,time (days)\na,b,1\nb,c,20\n", "the header says days"),
+        (f"from,to,time\na,b,{T0}\nb,c,0\nc,d,{T0}\n", "line 3: the time '0' looks like a missing one"),
+    ],
+)
+def test_numbers_that_are_hardly_seconds_must_be_named_so(content, cause, save, read):
+    with pytest.raises(UserError, match=cause):
+        read(save(content))
+    assert len(read(save(content), time_format="s").events) == content.count("\n") - 1

@@ -186,7 +186,8 @@ def _from_header(table: Table, header: list[str]) -> Layout:
 
     if not ends:
         free = [index for index, role in enumerate(layout) if role == SKIP and header[index]]
-        if len(free) != 2 or {plain(header[index]) for index in free} & {"label", "community", "weight"}:
+        names = {plain(header[index]) for index in free}
+        if len(free) != 2 or names & {"label", "community", "weight"} or names == {"id", "name"}:
             _ask(table, "the header does not say which columns are the two ends of an edge")
         if any(_Column(table, index).is_date for index in free):
             _ask(table, "it has only one column of nodes")

@@ -28,7 +28,7 @@ def is_numbered(label: str) -> bool:
 
 def rivals(labels: list[str]) -> tuple[str, str] | None:
     """Two labels whose names do not tell which is the earlier: follows_1 and likes_1, or one and its copy."""
-    seen: dict[tuple[str | int, ...], str] = {}
+    seen: dict[tuple[object, ...], str] = {}
     for label in filter(is_numbered, labels):
         tokens = _tokens(_COPY.sub("", label))
         # A letter, as in 1a and 1b, and the halves of a day do sort as they should.

@@ -145,6 +145,12 @@ class TimeReader:
         if named := re.search(r"(?:^|[\W_])(ms|us|ns)(?:\W|$)", title.lower()):
             self._stated = True
             return named[1]
+        if named := re.search(r"(?<![a-z])(min(?:ute)?s|hours|days|weeks|months)(?![a-z])", title.lower()):
+            raise BadValueError(
+                0,
+                f"the header says {named[1]}, and plain times are read as seconds. Pass --time-format s, and "
+                f"give --window and --every as bare numbers of {named[1]}",
+            )
         middle = numbers.abs().sort()[len(numbers) // 2]
         return next((unit for unit, scale in _UNITS.items() if middle < _LAST_UNIX * scale), "ns")
 
@@ -201,6 +207,11 @@ class TimeReader:
             whole = (column if column.dtype.is_integer() else as_text(column)).cast(pl.Int64, strict=False)
             seconds = (whole // scale + whole % scale / scale).fill_null(seconds)
         if not self._stated:
+            if self.dated and ((seconds == 0) | (seconds >= _FIRST_UNIX)).all():
+                cause = (
+                    "the time {} looks like a missing one. If it is 1970, name the unit with --time-format"
+                )
+                require((seconds != 0).fill_null(True), column, cause)
             require(
                 seconds.abs().is_between(_FIRST_UNIX if scale > 1 else 0, _LAST_UNIX).fill_null(True),
                 column,
