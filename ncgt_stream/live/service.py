@@ -26,6 +26,9 @@ from ncgt_stream.web.server import Server
 
 log = logging.getLogger(__name__)
 
+_TURNS_AHEAD = 32
+"""About half a second of batches, so that reading goes on through a slow one."""
+
 DEAD_LETTERS: Final = "dead-letters.jsonl"
 _PUBLISH_GRACE_SECONDS: Final = 3.0
 
@@ -86,7 +89,7 @@ class Service:
             checkpoint_due=saver.claim if saver else lambda step: False,
         )
         sinks: list[pipeline.Sink] = [pace, self._publisher] if self._publisher else [pace]
-        with _rare_collections(), pipeline.ahead(reader) as turns:
+        with _rare_collections(), pipeline.ahead(reader, _TURNS_AHEAD) as turns:
             self._apply(self._batches(turns), sinks)
         self._control.report("service", "stopping")
         if self._publisher:
