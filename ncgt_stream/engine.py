@@ -126,12 +126,10 @@ class Engine(Queries):
         text = ids.as_text(f"{ids.spell(source)}\0{ids.spell(target)}\0")
         weight = values.weight_of(weight)
         weights = NO_FLOATS if weight == 1 else np.array([weight])
+        if time is None and self._timed and op == ADD:
+            raise BadEventError(0, _NEEDS_TIMES)
+        times = NO_FLOATS if time is None else np.array([values.time_of(time)])
         with self._lock:
-            if time is None and self._timed:
-                time = None if op == ADD else self.time
-                if time is None and op == ADD:
-                    raise BadEventError(0, _NEEDS_TIMES)
-            times = NO_FLOATS if time is None else np.array([values.time_of(time)])
             none = ids.NO_INTEGERS
             if not stream.apply.call(
                 self._address, none, none, text, _OP_COLUMNS[op], weights, times, 1, -math.inf

@@ -151,7 +151,8 @@ class Queries:
     @locked
     def leaders(self, count: int = 5) -> dict[int, list[Node]]:
         """Each community's members of largest weighted degree."""
-        queries.list_leaders.call(self._address, max(count, 0))
+        count = int(min(max(count, 0), self._s.stories.view()["size"].max()))
+        queries.list_leaders.call(self._address, count)
         found = self._s.found.view()[count:]
         nodes = found[found != 0].astype(np.int64)
         leaders: dict[int, list[Node]] = {}

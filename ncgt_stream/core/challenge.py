@@ -30,7 +30,7 @@ _SAMPLES = 100_000
 """How many edges are sampled while all are replaced."""
 _SAMPLED_DEGREE = 64
 _SPACING, _FEWEST_CHANGES = 0.04, 16
-"""What must change between challenges, as a share of the weight and in edges. This bounds their cost."""
+"""The changes between challenges, as a share of the edges and at the least. This bounds their cost."""
 _CLEAR_WIN = 0.005
 """The share of modularity that is worth the moves of a change of partition."""
 _TRIES, _TRIED_EDGES = 3, 10_000
@@ -56,6 +56,7 @@ def _sample(s: State, a: int, b: int) -> None:
 
 @inline
 def watch_change(s: State, a: int, b: int, count: int, change: float) -> None:
+    s.watch.changes += 1
     s.watch.gained += max(change, 0.0)
     s.watch.lost += max(-change, 0.0)
     s.watch.skip -= count > 0
@@ -83,12 +84,11 @@ def _is_due(s: State) -> bool:
     watch, now = s.watch, modularity(s)
     if watch.high == 0:
         watch.high = watch.low = now
-        watch.gained = watch.lost = 0.0
+        watch.gained = watch.lost = watch.changes = 0
     watch.high, watch.low = max(watch.high, now), min(watch.low, now)
     watch.risen |= _triangles_have_risen(s)
     drift = _DRIFT * 2**watch.losses * (2 if watch.gained > 2 * watch.lost else 1)
-    changed = (watch.gained + watch.lost) / s.total if s.edge_count else 0.0
-    spaced = changed >= _SPACING and changed * s.edge_count >= _FEWEST_CHANGES
+    spaced = s.edge_count > 0 and watch.changes >= max(_SPACING * s.edge_count, _FEWEST_CHANGES)
     return spaced and (watch.risen or watch.high - watch.low > drift * watch.high)
 
 
@@ -146,7 +146,7 @@ def _challenge(s: State, margin: float) -> None:
     s.incumbents.size = 0
     s.report.challenges += 1
     s.watch.high = s.watch.low = modularity(s)
-    s.watch.gained = s.watch.lost = 0.0
+    s.watch.gained = s.watch.lost = s.watch.changes = 0
     s.watch.risen = False
 
 

@@ -74,7 +74,7 @@ def call_on(s: State, number: int, x: int) -> None:
 def _is_lesser(s: State, tier: Tier, partner: int, x: int) -> bool:
     """Whether a merge is better made by `partner`: that carries fewer nodes, and adds no tier."""
     unit = tier.units[partner]
-    smaller = unit.members == 1 or 2 * unit.volume < tier.units[x].volume
+    smaller = unit.members == 1 or 2 * abs(unit.volume) < abs(tier.units[x].volume)
     return tier.number > 0 and smaller and _is_whole(s, tier, partner)
 
 

@@ -179,6 +179,7 @@ def flatten(s: State) -> None:
 @kernel
 def settle_fully(s: State) -> None:
     """Settle a large batch, after `flatten`: climb again and again while modularity rises enough."""
+    s.built_for = s.edge_count
     worthwhile = min(max(s.edge_count * GAIN_PER_EDGE, LEAST_GAIN), MOST_GAIN)
     for passes in range(1, MOST_PASSES + 1):
         before = modularity(s)

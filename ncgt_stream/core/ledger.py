@@ -77,10 +77,8 @@ def _insert_add(ledger: Ledger, tie: Tie, time: float, weight: float) -> None:
     """Add to the tie's list of adds, which is in time order."""
     grow(ledger.adds, 1)
     before = tie.newest
-    if before and ledger.adds[before].time > time:
-        before, after = 0, tie.oldest
-        while ledger.adds[after].time <= time:
-            before, after = after, ledger.adds[after].next
+    while before and ledger.adds[before].time > time:
+        before = ledger.adds[before].previous
     if before and ledger.adds[before].time == time:
         ledger.adds[before].weight += weight
         return
@@ -91,12 +89,14 @@ def _insert_add(ledger: Ledger, tie: Tie, time: float, weight: float) -> None:
         index = ledger.adds.size
         add_row(ledger.adds)
     add = ledger.adds[index]
-    add.time, add.weight = time, weight
+    add.time, add.weight, add.previous = time, weight, before
     if before:
         add.next, ledger.adds[before].next = ledger.adds[before].next, index
     else:
         add.next, tie.oldest = tie.oldest, index
-    if add.next == 0:
+    if add.next:
+        ledger.adds[add.next].previous = index
+    else:
         tie.newest = index
 
 
@@ -114,6 +114,7 @@ def _cancel_adds(ledger: Ledger, tie: Tie, amount: float, until: float) -> float
             push(ledger.free_adds, tie.oldest)
             tie.oldest = add.next
     tie.newest = tie.newest if tie.oldest else 0
+    ledger.adds[tie.oldest].previous = 0
     tie.weight -= taken
     if tie.oldest == 0 or tie.weight < 1e-4 * taken:  # the difference has lost its precision
         tie.weight, index = 0.0, tie.oldest
@@ -183,7 +184,7 @@ def remove_tie(s: State, a: int, b: int, weight: float, time: float) -> None:
         return
     tie.weight -= max(amount - taken, 0.0) if s.rules.accumulate else 0.0
     tie.time, tie.due = max(tie.time, time), NEVER
-    if s.rules.timed:
+    if s.rules.timed and tie.time > -NEVER:
         schedule(s.ledger.tombstones, tie.time, key)
     else:
         _close(s, key)

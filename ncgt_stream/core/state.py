@@ -235,6 +235,7 @@ class Add(Struct):
     time: float
     weight: float
     next: i32
+    previous: i32
 
 
 @struct
@@ -345,6 +346,7 @@ class Report(Struct):
 class Watch(Struct):
     """The signs, since the last challenge, that the graph has outgrown its partition."""
 
+    changes: int
     gained: float
     lost: float
     high: float
@@ -386,6 +388,8 @@ class State(Struct):
 
     tiers: Vec[Tier]
     height: int
+    built_for: int
+    """The number of edges when the blocks were last built anew."""
     nodes: Vec[Node]
     keys: Keys
     ledger: Ledger

@@ -16,7 +16,7 @@ from ncgt_stream.core.lifecycle import tell_stories
 from ncgt_stream.core.maps import expect, lookup
 from ncgt_stream.core.state import MAX_TIERS, State
 from ncgt_stream.core.tree import update_tree
-from ncgt_stream.core.tuning import LARGE_BATCH
+from ncgt_stream.core.tuning import LARGE_BATCH, OUTGROWN, OUTGROWN_EDGES
 from ncgt_stream.core.unrest import calm_unrest
 from ncgt_stream.core.vectors import add_row, grow, prefetch, wipe
 
@@ -160,8 +160,9 @@ def _apply_events(s: State, ops: Codes, weights: Floats, times: Floats) -> None:
         if len(times):
             s.report.late += times[row] < s.clock
             _advance(s, times[row])
+        time = (times[row] if len(times) else s.clock) if s.rules.timed else 0.0
         op, weight = ops[row] if len(ops) else ADD, weights[row] if len(weights) else 1.0
-        _apply_event(s, op, ends[row], ends[rows + row], weight, times[row] if s.rules.timed else 0.0)
+        _apply_event(s, op, ends[row], ends[rows + row], weight, time)
     ends.size = 0
 
 
@@ -179,7 +180,7 @@ def _track_rounding(s: State, before: float) -> None:
 
 @kernel
 def _settle(s: State) -> None:
-    if s.height > MAX_TIERS // 3:
+    if s.height > MAX_TIERS // 3 or s.edge_count > OUTGROWN * s.built_for + OUTGROWN_EDGES:
         become_large(s)
     large = is_large(s)
     calm_unrest(s, large)

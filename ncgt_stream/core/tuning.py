@@ -8,7 +8,7 @@ its links."""
 NODE_INERTIA, BLOCK_INERTIA = 0.01, 0.002
 """In an ordinary batch a move must gain this share of the unit's volume, so near ties do not flicker."""
 
-WEAR = 2.0
+WEAR = 6.0
 """On average, a block is divided anew after this many times its volume has changed beneath it."""
 
 LOYALTY = 1.0
@@ -23,6 +23,10 @@ SWEEP = 0.5
 
 LARGE_BATCH = 0.2
 """A batch that changes this share of the edges and nodes rebuilds the blocks in place of repairing them."""
+
+OUTGROWN, OUTGROWN_EDGES = 1.7, 10_000
+"""So does one after which the edges are this many times, and this many more than, those that the blocks
+were built for. Blocks of a sparse graph are small, and in a denser one every tier would hold most edges."""
 
 MOST_PASSES = 12
 LEAST_GAIN, MOST_GAIN, GAIN_PER_EDGE = 0.001, 0.025, 1e-7

@@ -291,3 +291,22 @@ def test_verify_notices_damage(triangles, table, field):
     arrays[table][field][1:] += 1
     with pytest.raises(AssertionError, match="broken invariant"):
         Engine.from_state(arrays, meta).verify()
+
+
+def test_a_remove_before_any_time_blocks_no_add():
+    engine = Engine(window=10)
+    engine.remove_edge("a", "b")
+    assert engine.add_edge("a", "b", time=-5).added == 1
+
+
+def test_one_heavy_edge_does_not_cause_a_challenge_each_time():
+    engine = engine_of(nx.ring_of_cliques(1000, 6).edges)
+    assert not any(engine.add_edge(1, 3000, weight).challenges for weight in [1, 50_000] * 10)
+
+
+def test_late_adds_expire_at_their_own_times():
+    engine, times = Engine(accumulate=True, window=100), np.random.default_rng(0).permutation(60)
+    engine.apply([0] * 60, [1] * 60, times=times)
+    for gone in range(1, 61):
+        engine.advance(99 + gone)
+        assert engine.weight(0, 1) == 60 - gone
