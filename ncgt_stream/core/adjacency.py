@@ -10,7 +10,7 @@ An empty slot names unit 0 and weighs nothing, so a scan need not skip it.
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.memory import Vec, i32
 from ncgt_stream.core.state import RECENT, Tier, Unit
-from ncgt_stream.core.vectors import PROBE, add_row, first_match, fit, grow, prefetch, wipe
+from ncgt_stream.core.vectors import PROBE, add_row, first_match, fit, grow, new_row, prefetch
 
 _MAX_SLOTS = 2**31 - 1
 _STAGE = 3
@@ -243,14 +243,9 @@ def clear_tier(tier: Tier, number: int, weighted: bool) -> None:
 
 @kernel
 def new_unit(tier: Tier) -> int:
-    if tier.free_units.size:
-        x = tier.free_units[tier.free_units.size - 1]
-        tier.free_units.size -= 1
-        wipe(tier.units[x])
-        return x
-    add_row(tier.units)
-    add_row(tier.places)
-    return tier.units.size - 1
+    x = new_row(tier.units, tier.free_units)
+    grow(tier.places, x + 1)
+    return x
 
 
 @inline

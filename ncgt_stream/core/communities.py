@@ -5,7 +5,7 @@ Q = inside / total - resolution * squares / (2 total)^2
 
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import State
-from ncgt_stream.core.vectors import add_row, push, wipe
+from ncgt_stream.core.vectors import add_row, new_row, push
 
 
 @kernel
@@ -17,13 +17,7 @@ def modularity(s: State) -> float:
 
 @kernel
 def new_community(s: State) -> int:
-    if s.free_communities.size:
-        community = s.free_communities[s.free_communities.size - 1]
-        s.free_communities.size -= 1
-        wipe(s.communities[community])
-        return community
-    add_row(s.communities)
-    return s.communities.size - 1
+    return new_row(s.communities, s.free_communities)
 
 
 @inline

@@ -9,7 +9,7 @@ from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.keys import spell
 from ncgt_stream.core.maps import assign, discard, lookup, pair_key
 from ncgt_stream.core.state import State
-from ncgt_stream.core.vectors import add_row, push, wipe
+from ncgt_stream.core.vectors import add_row, new_row, push
 
 _NEW_FOR = 0.3
 """The turnover for which a node is a newcomer to the graph."""
@@ -64,13 +64,7 @@ def _settle_claims(s: State) -> None:
 
 @kernel
 def _new_story(s: State) -> int:
-    if s.free_stories.size:
-        index = s.free_stories[s.free_stories.size - 1]
-        s.free_stories.size -= 1
-        wipe(s.stories[index])
-    else:
-        index = s.stories.size
-        add_row(s.stories)
+    index = new_row(s.stories, s.free_stories)
     s.stories[index].id = s.next_id
     assign(s.story_index, s.next_id, index)
     s.next_id += 1

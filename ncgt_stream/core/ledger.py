@@ -11,7 +11,7 @@ from ncgt_stream.core.graph import list_neighbours, set_edge
 from ncgt_stream.core.keys import list_leaver
 from ncgt_stream.core.maps import assign, discard, lookup, pair_key
 from ncgt_stream.core.state import Ledger, State, Tie
-from ncgt_stream.core.vectors import add_row, grow, push, wipe
+from ncgt_stream.core.vectors import new_row, push
 
 _DUST = 1e-12
 """A remainder below this share of a weight is rounding: 0.1 + 0.2 - 0.3 leaves no edge."""
@@ -41,17 +41,11 @@ def _open(s: State, key: int) -> Tie:
     index = lookup(ledger.index, key)
     if index:
         return ledger.ties[index]
-    if ledger.free_ties.size:
-        index = ledger.free_ties[ledger.free_ties.size - 1]
-        ledger.free_ties.size -= 1
-    else:
-        index = max(ledger.ties.size, 1)
-        grow(ledger.ties, index + 1)
+    index = new_row(ledger.ties, ledger.free_ties)
     assign(ledger.index, key, index)
     s.nodes[key >> 32].holds += 1
     s.nodes[key & _LOW].holds += 1
     tie = ledger.ties[index]
-    wipe(tie)
     tie.time, tie.due = -NEVER, NEVER
     return tie
 
@@ -75,19 +69,13 @@ def _update_edge(s: State, key: int, tie: Tie) -> None:
 @kernel
 def _insert_add(ledger: Ledger, tie: Tie, time: float, weight: float) -> None:
     """Add to the tie's list of adds, which is in time order."""
-    grow(ledger.adds, 1)
     before = tie.newest
     while before and ledger.adds[before].time > time:
         before = ledger.adds[before].previous
     if before and ledger.adds[before].time == time:
         ledger.adds[before].weight += weight
         return
-    if ledger.free_adds.size:
-        index = ledger.free_adds[ledger.free_adds.size - 1]
-        ledger.free_adds.size -= 1
-    else:
-        index = ledger.adds.size
-        add_row(ledger.adds)
+    index = new_row(ledger.adds, ledger.free_adds)
     add = ledger.adds[index]
     add.time, add.weight, add.previous = time, weight, before
     if before:

@@ -20,7 +20,7 @@ from ncgt_stream.core.lowering import (
     set_item,
     value_type,
 )
-from ncgt_stream.core.memory import ALIGNMENT, T, Vec
+from ncgt_stream.core.memory import ALIGNMENT, T, Vec, i32
 
 PROBE = 8
 _SPARE = ALIGNMENT + 8 * PROBE
@@ -60,6 +60,15 @@ def reserve(vector: Vec, wanted: int, item_bytes: int) -> None:  # type: ignore[
     _reserve(vector, wanted, item_bytes)
 
 
+@kernel
+def _next_index(free: Vec[i32], size: int) -> int:
+    if free.size == 0:
+        return max(size, 1)
+    index = free[free.size - 1]
+    free.size -= 1
+    return index
+
+
 def _set_size(context: Any, builder: Any, vector: Any, pointer: Any, size: Any) -> None:
     capacity = get_field(context, builder, vector, pointer, "capacity")
     with cgutils.if_unlikely(builder, builder.icmp_signed(">", size, capacity)):
@@ -76,6 +85,12 @@ def _extend(context: Any, builder: Any, vector: Any, pointer: Any, count: Any) -
     return first
 
 
+def _grow(context: Any, builder: Any, vector: Any, pointer: Any, size: Any) -> None:
+    missing = builder.sub(size, get_field(context, builder, vector, pointer, "size"))
+    with builder.if_then(builder.icmp_signed(">", missing, INT64(0))):
+        _extend(context, builder, vector, pointer, missing)
+
+
 if TYPE_CHECKING:
 
     def push(vector: Vec[T], value: T) -> None: ...
@@ -83,6 +98,7 @@ if TYPE_CHECKING:
     def grow(vector: Vec[T], size: int) -> None: ...
     def resize(vector: Vec[T], size: int) -> None: ...
     def first_match(slots: Vec[T], at: int, key: int) -> int: ...
+    def new_row(rows: Vec[T], free: Vec[i32]) -> int: ...
     def fit(vector: Vec[T]) -> None: ...
     def wipe(row: object) -> None: ...
     def prefetch(vector: Vec[T], index: int) -> None: ...
@@ -114,9 +130,7 @@ else:
         """Append zeroed items until there are at least `size`."""
 
         def lower(context, builder, signature, args):
-            missing = builder.sub(args[1], get_field(context, builder, vector, args[0], "size"))
-            with builder.if_then(builder.icmp_signed(">", missing, INT64(0))):
-                _extend(context, builder, vector, args[0], missing)
+            _grow(context, builder, vector, *args)
 
         return types.none(vector, types.int64), lower
 
@@ -128,6 +142,20 @@ else:
             _set_size(context, builder, vector, *args)
 
         return types.none(vector, types.int64), lower
+
+    @intrinsic
+    def new_row(typing, rows, free):
+        """The index of a zeroed row: one from the `free` list, or a new one. It is never 0."""
+
+        def lower(context, builder, signature, args):
+            size = get_field(context, builder, rows, args[0], "size")
+            index = emit_call(context, builder, _next_index, [args[1], size])
+            _grow(context, builder, rows, args[0], builder.add(index, INT64(1)))
+            row = item_address(context, builder, rows, args[0], index)
+            cgutils.memset(builder, row, INT64(ctypes.sizeof(rows.layout.item)), 0)
+            return index
+
+        return types.int64(rows, free), lower
 
     @intrinsic
     def fit(typing, vector):
