@@ -7,9 +7,11 @@ operation gives the feed's words for it (`remove=unfollow,block`).
 """
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from operator import attrgetter
 from typing import Annotated, Any, Final
 
 import msgspec
@@ -26,6 +28,10 @@ from ncgt_stream.live.protocols import Decoded, Format, FormatSettings, Messages
 
 FIELDS: Final = ("op", "source", "target", "node", "weight", "time")
 OPS: Final = {"add": ADD, "remove": REMOVE, "add_node": ADD_NODE, "remove_node": REMOVE_NODE}
+
+_OP_LIKE: Final = ("action", "event", "operation", "type")
+_REMOVAL: Final = re.compile(r"remov|delet|unf(ollow|riend)|unlike|unsubscribe", re.IGNORECASE)
+"""A message with no op, but with such a word in such a field, must not pass for an add."""
 
 _UNIT_FLOORS: Final = np.array([1e11, 1e14, 1e17])
 """From these on, a Unix time is in milliseconds, microseconds and nanoseconds: each is the year 1973."""
@@ -44,10 +50,12 @@ class JsonFormat(Format):
         if len(set(self._names.values())) < len(FIELDS):
             raise UserError(f"two fields of the json format have the same name: {self._names}")
         words = [(word.strip(), code) for op, code in OPS.items() for word in options.get(op, op).split(",")]
-        self._ops = dict(words)
+        self._ops: dict[str | None, int] = dict(words)
         if len(self._ops) < len(words):
             raise UserError("two operations of the json format have the same word")
-        event = self._event = _event_type(self._names, default_op=words[0][0])
+        self._ops[None] = ADD
+        self._op_like = [name for name in _OP_LIKE if name not in self._names.values()]
+        event = self._event = _event_type(self._names, self._op_like)
         self._decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(event | list[event])  # type: ignore[valid-type]
         self._lead = 0
         """By how many the recent times in seconds outnumber those in finer units."""
@@ -67,6 +75,7 @@ class JsonFormat(Format):
         times, faults = self._times([event.time for event in events], messages.times[origins])
         if None in sources or None in targets or not ops.all():
             faults.update(self._gaps(events, ops))
+        faults.update(self._stray_removals(events))
         for row, cause in sorted(faults.items()):
             rejected.setdefault(int(origins[row]), cause)
         return Decoded(EventBatch(sources, targets, ops, weights, times), origins, rejected)
@@ -80,10 +89,19 @@ class JsonFormat(Format):
     def _gaps(self, events: list[Any], ops: NDArray[np.int8]) -> Iterator[tuple[int, str]]:
         for row, (event, op) in enumerate(zip(events, ops.tolist(), strict=True)):
             if not op:
-                yield row, f"{self._names['op']} is {event.op[:40]!r}, not one of {', '.join(self._ops)}"
+                words = ", ".join(filter(None, self._ops))
+                yield row, f"{self._names['op']} is {event.op[:40]!r}, not one of {words}"
             for field in ("node",) if abs(op) == ADD_NODE else ("target", "source") if op else ():
                 if getattr(event, field) is None:
                     yield row, f"the field {self._names[field]!r} is missing"
+
+    def _stray_removals(self, events: list[Any]) -> Iterator[tuple[int, str]]:
+        for name in self._op_like:
+            if any(map(attrgetter(name), events)):
+                for row, word in enumerate(map(attrgetter(name), events)):
+                    if events[row].op is None and isinstance(word, str) and _REMOVAL.search(word):
+                        hint = f"give --format-option op={name} and the words for add and remove"
+                        yield row, f"it has no {self._names['op']}, and {name} is {word[:40]!r}; {hint}"
 
     def _times(
         self, values: list[Any], stamps: NDArray[np.float64]
@@ -102,9 +120,10 @@ class JsonFormat(Format):
         return np.where(doubtful, numbers, times), faults
 
 
-def _event_type(names: Mapping[str, str], default_op: str) -> Any:
+def _event_type(names: Mapping[str, str], op_like: list[str]) -> Any:
     fields: list[Any] = [
-        ("op", str, default_op),
+        ("op", str, None),
+        *((name, Any, None) for name in op_like),
         *((field, int | str | None, None) for field in ("source", "target", "node")),
         ("weight", float | None, None),
         ("time", float | str | None, None),

@@ -122,3 +122,14 @@ def test_a_huge_number_among_seconds_is_not_read_as_milliseconds():
 
 def test_one_small_number_does_not_spoil_a_stream_of_milliseconds():
     assert not take(*(GOOD | {"time": time} for time in (10**12, 10**12, 5, 10**12))).bad
+
+
+def test_a_removal_in_an_unmapped_field_is_no_add():
+    messages = (
+        GOOD | {"action": "follow"},
+        GOOD | {"action": "UNFOLLOW"},
+        GOOD | {"op": "add", "type": "delete"},
+    )
+    events, _, (bad,) = take(*messages)
+    assert events["op"].to_list() == [1, 1]
+    assert "--format-option op=action" in bad.cause
