@@ -26,7 +26,7 @@ Duration = float | timedelta | str
 _NEEDS_TIMES = "an engine with a window or a horizon needs the time of each event"
 _OP_COLUMNS = {op: np.array([op], np.int8) for op in (REMOVE, ADD_NODE, REMOVE_NODE)} | {ADD: NO_OPS}
 _TRIM_AFTER = 100_000
-"""A batch of this many rows leaves scratch space that is worth giving back."""
+"""A batch of this many rows, changes and nodes divided leaves scratch space that is worth giving back."""
 
 
 class Engine(Queries):
@@ -114,13 +114,15 @@ class Engine(Queries):
         until = -math.inf if clock is None else values.time_of(clock)
         encoded = ids.encode(sources, targets)
         with self._lock:
-            edges = self._s.edge_count
             if not stream.apply.call(self._address, *encoded, *columns, rows, until):
                 raise ids.first_fault(sources, targets)
-            update = Update(self._s)
-            if max(rows, edges - self._s.edge_count) >= _TRIM_AFTER:
-                self._trim()
-            return update
+            return self._finish(rows)
+
+    def _finish(self, rows: int) -> Update:
+        update, report = Update(self._s), self._s.report
+        if rows + report.changes + report.redivided >= _TRIM_AFTER:
+            self._trim()
+        return update
 
     def _apply_one(self, op: int, source: Node, target: Node, weight: float, time: Time | None) -> Update:
         text = ids.as_text(f"{ids.spell(source)}\0{ids.spell(target)}\0")
@@ -135,7 +137,7 @@ class Engine(Queries):
                 self._address, none, none, text, _OP_COLUMNS[op], weights, times, 1, -math.inf
             ):
                 raise ids.first_fault([source], [target])
-            return Update(self._s)
+            return self._finish(1)
 
     def add_edge(self, source: Node, target: Node, weight: float = 1.0, time: Time | None = None) -> Update:
         """Add an edge, or replace its weight and renew its time; with `accumulate`, add to its weight."""
@@ -183,7 +185,7 @@ class Engine(Queries):
     def _trim(self) -> None:
         self._forget_output()
         s = self._s
-        s.sums.size = s.shifts.size = 0
+        s.sums.size = s.shifts.size = s.flow_index.entries.size = 0
         for number in range(s.height, s.tiers.size):
             storage.empty(s.tiers[number])
         storage.trim(s)

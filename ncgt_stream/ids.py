@@ -76,7 +76,7 @@ def _column(ids: Ids) -> NDArray[np.int64] | str:
         if str(ids.dtype) == "String":
             return str(ids.fill_null("").str.join("\0").item()) + "\0"
         ids = ids.to_list() if ids.has_nulls() else ids.to_numpy()
-    if hasattr(ids, "__array__"):
+    if hasattr(ids, "__array__") and not hasattr(ids, "filled"):  # a masked array goes id by id
         ids = np.asarray(ids)
         if ids.ndim == 1 and (ids.dtype.kind == "i" or (ids.dtype.kind == "u" and ids.max() < 2**63)):
             return np.ascontiguousarray(ids, np.int64)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE
 from ncgt_stream.errors import BadEventError, UserError
 from ncgt_stream.limits import MAX_WEIGHT, MIN_WEIGHT
 
-Time = float | datetime | np.datetime64
+Time = float | date | np.datetime64
 NO_OPS = np.empty(0, np.int8)
 NO_FLOATS = np.empty(0, np.float64)
 _EPOCH, _SECOND = np.datetime64(0, "s"), np.timedelta64(1, "s")
@@ -47,6 +47,8 @@ def time_of(value: Any, row: int = 0) -> float:
         time = float((value - _EPOCH) / _SECOND)
     elif isinstance(value, datetime) and value == value:  # pandas' missing time is a datetime
         time = (value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp()
+    elif type(value) is date:
+        time = time_of(np.datetime64(value))
     else:
         time = _number(value)
     if not math.isfinite(time):
@@ -60,7 +62,7 @@ def _checked(
     """The column, if it is numeric and `valid`; else its values one by one, which finds the bad row."""
     if not hasattr(values, "__len__") or len(values) != rows:
         raise UserError(f"{name} must have one value for each of the {rows} rows")
-    column = np.asarray(values)
+    column = np.asarray(values.tolist() if hasattr(values, "filled") else values)  # masked becomes None
     if name == "times" and column.dtype.kind == "M":
         column = (column - _EPOCH) / _SECOND
     if rows and column.ndim == 1 and column.dtype.kind in "iuf" and valid(column):

@@ -2,7 +2,7 @@
 
 A unit's neighbours form a small hash table with linear probing, at most three quarters full. All tables
 of a tier lie in one pool of slots, each behind a header slot that holds its owner (0 if free) and its
-capacity. Freed tables are reused by capacity, and the pool is compacted when a seventh of it is free.
+capacity. Freed tables are reused by capacity, and the pool is compacted when a tenth of it is free.
 
 An empty slot names unit 0 and weighs nothing, so a scan need not skip it.
 """
@@ -168,7 +168,7 @@ def resize_table(tier: Tier, x: int, degree: int) -> None:
         tier.slots[old - 1].other, tier.slots[old].count = 0, tier.free_tables[size_class]
         tier.free_tables[size_class] = old
         tier.wasted += old_capacity + 1
-        if 7 * tier.wasted > tier.slots.size + 65_536:
+        if 10 * tier.wasted > tier.slots.size + 65_536:
             _compact(tier)
 
 

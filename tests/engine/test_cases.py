@@ -310,3 +310,11 @@ def test_late_adds_expire_at_their_own_times():
     for gone in range(1, 61):
         engine.advance(99 + gone)
         assert engine.weight(0, 1) == 60 - gone
+
+
+@pytest.mark.filterwarnings("ignore:.*masked element")
+def test_a_masked_value_is_missing():
+    masked = np.ma.array([1, 2], mask=[False, True])
+    for batch in (masked, [3, 4]), ([1, 2], [3, 4], None, masked):
+        with pytest.raises(BadEventError, match=r"^row 1: "):
+            Engine().apply(*batch)
