@@ -19,8 +19,8 @@ from ncgt_stream.core.state import State, Tier
 from ncgt_stream.core.vectors import push
 
 _DRIFT = 0.015
-"""A change in modularity, as a share of it, that is a sign. It doubles while the graph mostly grows, and
-with each challenger in a row that lost, up to `_MOST_LOSSES` times."""
+"""A change in modularity, as a share of it, that is a sign. It triples while the graph mostly grows, and
+doubles with each challenger in a row that lost, up to `_MOST_LOSSES` times."""
 _MOST_LOSSES = 2
 _RISE = 1.15
 """A rise in the rate of triangles that is a sign."""
@@ -87,7 +87,7 @@ def _is_due(s: State) -> bool:
         watch.gained = watch.lost = watch.changes = 0
     watch.high, watch.low = max(watch.high, now), min(watch.low, now)
     watch.risen |= _triangles_have_risen(s)
-    drift = _DRIFT * 2**watch.losses * (2 if watch.gained > 2 * watch.lost else 1)
+    drift = _DRIFT * 2**watch.losses * (3 if watch.gained > 2 * watch.lost else 1)
     spaced = s.edge_count > 0 and watch.changes >= max(_SPACING * s.edge_count, _FEWEST_CHANGES)
     return spaced and (watch.risen or watch.high - watch.low > drift * watch.high)
 

@@ -29,6 +29,6 @@ OUTGROWN, OUTGROWN_EDGES = 1.7, 10_000
 were built for. Blocks of a sparse graph are small, and in a denser one every tier would hold most edges."""
 
 MOST_PASSES = 12
-LEAST_GAIN, MOST_GAIN, GAIN_PER_EDGE = 0.001, 0.025, 1e-7
+LEAST_GAIN, MOST_GAIN, GAIN_PER_EDGE = 0.001, 0.025, 2.5e-7
 """The share of modularity that a pass over a large batch must gain to earn another. It rises with the
 edges, as the cost of a pass does."""
