@@ -13,6 +13,8 @@ from ncgt_stream.core.state import RECENT, Tier, Unit
 from ncgt_stream.core.vectors import PROBE, add_row, first_match, fit, grow, new_row, prefetch
 
 _MAX_SLOTS = 2**31 - 1
+_RUN = 5
+"""How far past its home slot a change to a table mostly reads."""
 _STAGE = 3
 _CACHED_UNITS = 100_000
 """The places of fewer units than this stay in the cache."""
@@ -59,9 +61,9 @@ def expect_unit(tier: Tier, x: int) -> None:
 def expect_link(tier: Tier, a: int, b: int) -> None:
     at, back = _home(tier.units[a], b), _home(tier.units[b], a)
     prefetch(tier.slots, at)
-    prefetch(tier.slots, at + PROBE - 1)
+    prefetch(tier.slots, at + _RUN)
     prefetch(tier.slots, back)
-    prefetch(tier.slots, back + PROBE - 1)
+    prefetch(tier.slots, back + _RUN)
     if tier.weighted:
         prefetch(tier.weights, at)
         prefetch(tier.weights, back)

@@ -5,7 +5,7 @@ loses its anchor and finds no other, or when its block is worn out. Loose units 
 of their community, or pair up.
 """
 
-from ncgt_stream.core.adjacency import expect_listed, expect_table, new_unit, slots_of, weight_at
+from ncgt_stream.core.adjacency import expect_listed, expect_table, expect_unit, new_unit, slots_of, weight_at
 from ncgt_stream.core.chance import shuffle
 from ncgt_stream.core.changes import enqueue, list_loose, unanchor, wear_out
 from ncgt_stream.core.compiler import inline, kernel
@@ -119,7 +119,7 @@ def _attach(s: State, tier: Tier, upper: Tier, x: int, block: int, anchor: int) 
     if upper.units[block].members == 2 and upper.units[block].slack == UNSET:
         enqueue(upper, block)
     for member in (x, anchor):
-        if anchor and tier.units[member].members == 1:
+        if tier.number and anchor and tier.units[member].members == 1:
             wear_out(tier, member)  # its only member can join lower down, which keeps the hierarchy short
 
 
@@ -155,6 +155,8 @@ def _join_best(s: State, tier: Tier, upper: Tier, x: int) -> None:
     price = s.rules.resolution * tier.units[x].volume / (2 * s.peak)
     best, anchor = -UNSET, 0
     tally_blocks(s, tier, x)
+    for block in s.seen:
+        expect_unit(upper, block)
     for block in s.seen:
         total = s.sums[block]
         if upper.places[block].community == own:

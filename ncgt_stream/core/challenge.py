@@ -26,7 +26,7 @@ _RISE = 1.15
 """A rise in the rate of triangles that is a sign."""
 _TRIANGLES = 1000
 """The closed samples that make one reading of that rate, whose noise is then 3%."""
-_SAMPLES = 100_000
+_SAMPLES = 60_000
 """How many edges are sampled while all are replaced."""
 _SAMPLED_DEGREE = 64
 _SPACING, _FEWEST_CHANGES = 0.04, 16

@@ -5,7 +5,7 @@ Q = inside / total - resolution * squares / (2 total)^2
 
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import State
-from ncgt_stream.core.vectors import add_row, new_row, push
+from ncgt_stream.core.vectors import add_row, new_row, prefetch, push
 
 
 @kernel
@@ -58,10 +58,12 @@ def gather(s: State, number: int, x: int, community: int) -> None:
             block = s.found[index]
             if community:
                 s.tiers[t].places[block].community = community
-            member = s.found[index] = s.tiers[t].units[block].first
-            while below.units[member].next:
-                member = below.units[member].next
-                push(s.found, member)
+            s.found[index] = s.tiers[t].units[block].first
+            prefetch(below.units, s.found[index])
+        for member in s.found:  # all the lists advance together, so their cache misses overlap
+            if below.units[member].next:
+                push(s.found, below.units[member].next)
+                prefetch(below.units, below.units[member].next)
 
 
 @kernel

@@ -38,6 +38,8 @@ def carry(s: State, tier: Tier, x: int, community: int) -> None:
     add_volume(s, community, tier.units[x].volume)
     gather(s, tier.number, x, community)
     for node in s.found:
+        prefetch(s.tiers[0].places, node)
+    for node in s.found:
         relabel(s, node, community)
 
 

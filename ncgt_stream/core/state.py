@@ -18,7 +18,7 @@ from ncgt_stream.core.maps import Map
 from ncgt_stream.core.memory import Struct, Vec, i32, struct, u8
 
 MAX_TIERS = 64
-RECENT = 4096
+RECENT = 1024
 LOST = -1
 """The anchor of a unit, or the parent of a node, whose edge to it is gone."""
 UNSET = float("inf")
@@ -116,6 +116,8 @@ class Sum(Struct):
 
 @struct
 class Community(Struct):
+    """One cache line, like `Unit`."""
+
     volume: float
     changed: float
     read_at: float
@@ -125,7 +127,7 @@ class Community(Struct):
     size: i32
     head: i32
     """The one unit without a block that holds all of it."""
-    head_tier: i32
+    head_tier: int
     story: i32
     claim: i32
     """While ids are handed on: the story with the best claim to it."""

@@ -22,7 +22,7 @@ from ncgt_stream.core.lowering import (
 )
 from ncgt_stream.core.memory import ALIGNMENT, T, Vec, i32
 
-PROBE = 8
+PROBE = 4
 _SPARE = ALIGNMENT + 8 * PROBE
 _PAGE = 4096
 _HUGE_PAGE = 2 << 20
