@@ -25,6 +25,8 @@ def test_several_topics_every_codec_and_offsets_for_lag_tools(topics, name, clie
 
     def committed():
         (answer,) = topics.admin.list_consumer_group_offsets([ConsumerGroupTopicPartitions(name)]).values()
+        if answer.exception():  # A new broker's group coordinator takes a moment to load.
+            return 0
         return sum(partition.offset for partition in answer.result().topic_partitions)
 
     until(lambda: committed() == 1000, "offsets to be committed", 30, pause=0.1)
