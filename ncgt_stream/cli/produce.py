@@ -10,6 +10,7 @@ from ncgt_connectors.files.options import ReadOptions
 
 from ncgt_stream.cli.live_options import KafkaOptions, Partitions
 from ncgt_stream.cli.options import Directed, Speed
+from ncgt_stream.words import plural
 
 if TYPE_CHECKING:
     from ncgt_stream.batch import EventBatch
@@ -63,5 +64,5 @@ def send_to(
     ):
         for count in send(batches, outlet, paced=paced):
             sent += count
-            status.update(f"Sent {sent:,} events")
-    return f"Sent {sent:,} events to {outlet.name}."
+            status.update(f"Sent {plural(sent, 'event')}")
+    return f"Sent {plural(sent, 'event')} to {outlet.name}."

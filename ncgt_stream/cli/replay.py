@@ -13,6 +13,7 @@ from ncgt_connectors.files.options import ReadOptions
 
 from ncgt_stream.cli import options, summary
 from ncgt_stream.errors import UserError
+from ncgt_stream.words import plural
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -180,7 +181,8 @@ def _follow(
             folder.add(step, membership)
         timeline.append(row)
         kinds.update(event.kind for event in step.events)
-        show(f"{step.label}: {step.edges:,} edges, modularity {step.modularity:.3f}", step.number, total)
+        state = f"{plural(step.edges, 'edge')}, modularity {step.modularity:.3f}"
+        show(f"{step.label}: {state}", step.number, total)
 
     lines = ["Events: " + (", ".join(f"{count:,} {kind}" for kind, count in kinds.most_common()) or "none")]
     if known is not None:

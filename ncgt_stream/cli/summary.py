@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
+from ncgt_stream.words import graph_size, plural
+
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine
 
@@ -55,11 +57,8 @@ def reading_lines(notes: list[str]) -> list[str]:
 
 def graph_lines(engine: "Engine", largest: int = 5) -> list[str]:
     """The counts, and the largest communities by their leading members."""
-    from ncgt_connectors.files.table import plural
-
-    counts = [plural(engine.node_count, "node"), plural(engine.edge_count, "edge")]
-    counts.append(plural(engine.community_count, "community", "communities"))
-    lines = [f"{', '.join(counts)}, modularity {engine.modularity:.4f}"]
+    counts = graph_size(engine.node_count, engine.edge_count, engine.community_count)
+    lines = [f"{counts}, modularity {engine.modularity:.4f}"]
     ids, sizes = engine.community_sizes()
     for community, size in zip(ids[:largest].tolist(), sizes[:largest].tolist(), strict=True):
         leaders = ", ".join(str(node)[:40] for node in engine.members(community, limit=3))

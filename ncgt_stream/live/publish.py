@@ -18,6 +18,7 @@ from ncgt_stream.batch import EventBatch
 from ncgt_stream.live.control import Control
 from ncgt_stream.live.protocols import Outlet
 from ncgt_stream.update import LifecycleEvent, Update
+from ncgt_stream.words import plural
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +60,9 @@ class Publisher:
         """Bring the membership topic from `table` to the given membership, and send `events`."""
         keys, values = _differences(table, dict(zip(*_encode(nodes, communities), strict=True)))
         if keys or events:
-            log.info("Publishing %d changes and %d events to catch up.", len(keys), len(events))
+            log.info(
+                "Publishing %s and %s to catch up.", plural(len(keys), "change"), plural(len(events), "event")
+            )
             self._deliver(keys, values, events)
 
     def __call__(self, batch: EventBatch, update: Update, seconds: float) -> None:

@@ -23,6 +23,7 @@ from ncgt_stream.live.protocols import FormatSettings, Outlet, OutletSettings, S
 from ncgt_stream.live.reader import Reader, Turn
 from ncgt_stream.live.saver import Saver
 from ncgt_stream.web.server import Server
+from ncgt_stream.words import graph_size, plural
 
 log = logging.getLogger(__name__)
 
@@ -147,7 +148,7 @@ class Service:
             [lambda batch, update, seconds: self._unsent.extend(publish.as_json(update.events))],
         )
         steps = self._progress.step - saved.meta["step"]
-        replayed = f", after {steps:,} steps of the journal" if steps else ""
+        replayed = f", after {plural(steps, 'step')} of the journal" if steps else ""
         log.info("Resuming from %s with %s%s.", self._folder.path, self._summary(), replayed)
         self._open_source()
 
@@ -259,8 +260,7 @@ class Service:
 
     def _summary(self) -> str:
         with self.server.lock:
-            counts = self.engine.node_count, self.engine.edge_count, self.engine.community_count
-        return "{:,} nodes, {:,} edges and {:,} communities".format(*counts)
+            return graph_size(self.engine.node_count, self.engine.edge_count, self.engine.community_count)
 
 
 @contextmanager

@@ -25,9 +25,9 @@ def program(name):
     return path
 
 
-def drain(folder, url, format, window=None):
+def drain(folder, url, format, **graph):
     """`ncgt run --drain`, in this process."""
-    settings = {"state": folder / "state", "listen": "127.0.0.1:0", "graph": GraphOptions(window=window)}
+    settings = {"state": folder / "state", "listen": "127.0.0.1:0", "graph": GraphOptions(**graph)}
     with Service(ServiceOptions(url=url, format=format, drain=True, **settings)) as running_service:
         running_service.run()
 

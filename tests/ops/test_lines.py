@@ -75,3 +75,10 @@ def test_a_recorded_jetstream_as_windows_saves_it(tmp_path):
     drain(tmp_path, str(path), "jetstream")
     assert saved_graph(tmp_path) == truth(story)
     assert [letter["offset"] for letter in dead_letters(tmp_path)] == [8]
+
+
+def test_one_edge_is_logged_in_the_singular(tmp_path, caplog):
+    (path := tmp_path / "feed.jsonl").write_text('{"source": "ann", "target": "ann"}\n')
+    with caplog.at_level("INFO"):
+        drain(tmp_path, str(path), "json", directed=False)
+    assert "Stopped with 1 node, 1 edge, 1 community," in caplog.text

@@ -14,6 +14,7 @@ from ncgt_connectors.feeds.feed import check_options
 from ncgt_stream.errors import UserError
 from ncgt_stream.limits import MAX_MESSAGE_BYTES
 from ncgt_stream.live.protocols import Records, Source, SourceSettings
+from ncgt_stream.words import plural
 
 POLL_BYTES: Final = 32 * 2**20
 
@@ -82,8 +83,8 @@ class Lines(Source):
         if self.position() != position:
             self.close()
             raise UserError(
-                f"{self._path} does not begin with the {self._lines:,} lines that the saved state was built "
-                "from. Use another --state for another file"
+                f"{self._path} does not begin with the {plural(self._lines, 'line')} that the saved state "
+                "was built from. Use another --state for another file"
             )
 
     def _check_in_place(self) -> None:

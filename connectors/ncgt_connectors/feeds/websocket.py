@@ -15,6 +15,7 @@ from ncgt_connectors.messages import parse
 from ncgt_stream.errors import UserError
 from ncgt_stream.limits import MAX_MESSAGE_BYTES
 from ncgt_stream.live.protocols import Records, Source, SourceSettings
+from ncgt_stream.words import plural
 
 log = logging.getLogger("ncgt_stream")
 
@@ -118,9 +119,8 @@ class JetstreamSocket(Source):
         window = self._settings.window
         if window is not None and first / 1e6 <= time.time() - window:
             return
-        loss = (
-            f"{self._name} no longer holds the {(first - self._time_us) / 6e7:,.0f} minutes after the cursor"
-        )
+        minutes = plural(max(1, round((first - self._time_us) / 6e7)), "minute")
+        loss = f"{self._name} no longer holds the {minutes} after the cursor"
         if not self._settings.accept_lost_messages:
             raise UserError(f"{loss}. Start with a new --state, or go on with --accept-lost-messages")
         log.warning("%s; going on without them", loss)

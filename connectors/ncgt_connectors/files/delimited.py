@@ -11,6 +11,7 @@ from ncgt_connectors.files.dialect import COMMENT, SEPARATORS, Dialect, could_be
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.table import PLACE, Table, numbered, quoted
 from ncgt_stream.errors import UserError
+from ncgt_stream.words import plural
 
 _COMMENT = re.compile("\n" + COMMENT, re.MULTILINE)
 
@@ -141,8 +142,9 @@ class _Splitter:
                 too_few = separator == " " and 0 < len(cells) < width
                 if too_few or any(cell.strip() for cell in cells[width:]):
                     raise UserError(
-                        f"{self._name}, line {start}: {len(cells)} columns where the others have {width}: "
-                        f"{quoted(separator.join(cells))}. Put quotes around a value that holds the separator"
+                        f"{self._name}, line {start}: {plural(len(cells), 'column')} where the others have "
+                        f"{width}: {quoted(separator.join(cells))}"
+                        + ("" if too_few else ". Put quotes around a value that holds the separator")
                     )
                 rows.append((*cells[:width], *[None] * (width - len(cells)), start))
                 start = line

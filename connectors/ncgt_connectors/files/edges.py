@@ -8,9 +8,10 @@ import polars as pl
 from ncgt_connectors.files import values
 from ncgt_connectors.files.layout import SKIP, Layout, find_layout
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.table import PLACE, BadValueError, Origin, Table, as_text, plural, quoted, require
+from ncgt_connectors.files.table import PLACE, BadValueError, Origin, Table, as_text, quoted, require
 from ncgt_connectors.files.times import TimeReader
 from ncgt_stream.batch import ADD, REMOVE
+from ncgt_stream.words import plural
 
 
 class EdgeReader:

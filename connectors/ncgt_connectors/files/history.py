@@ -21,12 +21,13 @@ from ncgt_connectors.files.pacing import paced
 from ncgt_connectors.files.snapshots import difference, snapshot_of
 from ncgt_connectors.files.spill import TimeSorter
 from ncgt_connectors.files.steps import MAX_STEPS, Every, Length, cut, step_times
-from ncgt_connectors.files.table import Origin, plural, quoted
+from ncgt_connectors.files.table import Origin, quoted
 from ncgt_connectors.files.times import format_time
 from ncgt_stream.batch import ADD, EventBatch
 from ncgt_stream.durations import DAY
 from ncgt_stream.errors import UserError
 from ncgt_stream.pipeline import ahead
+from ncgt_stream.words import plural
 
 Source = Any
 """A path, data frame, NetworkX graph or SciPy matrix; or a list of them, or a dict of them by step label."""
@@ -118,7 +119,8 @@ class History:
             nodes, pairs = self.distinct
             lines.append(f"{self._shape}; {plural(nodes, 'node')} and {plural(pairs, 'edge')} over all steps")
         notes = list(dict.fromkeys(self._notes))
-        return lines + notes[:10] + ([f"and {len(notes) - 10:,} more such notes"] if notes[10:] else [])
+        more = [f"and {plural(len(notes) - 10, 'more such note')}"] if notes[10:] else []
+        return lines + notes[:10] + more
 
     def _find(self, source: Source) -> list[tuple[str, float | None, Origin]]:
         """The tables in order, each with its label and perhaps the time that the label tells."""

@@ -7,11 +7,12 @@ from typing import NoReturn
 import polars as pl
 
 from ncgt_connectors.files.headers import ENDED, are_placeholders, find_ends, find_role, plain
-from ncgt_connectors.files.table import NOT_PLAIN, PLACE, Table, as_text, plural, quoted
+from ncgt_connectors.files.table import NOT_PLAIN, PLACE, Table, as_text, quoted
 from ncgt_connectors.files.times import compact_pattern, pattern_of, unix_unit
 from ncgt_connectors.files.values import OPS, parse_numbers
 from ncgt_stream.batch import ADD, REMOVE
 from ncgt_stream.errors import UserError
+from ncgt_stream.words import plural
 
 ROLES = ("source", "target", "weight", "time", "op", "step")
 SKIP = "_"

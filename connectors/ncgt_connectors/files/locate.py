@@ -17,8 +17,8 @@ from typing import IO
 
 from ncgt_connectors.files.ordering import is_numbered
 from ncgt_connectors.files.origins import File
-from ncgt_connectors.files.table import plural
 from ncgt_stream.errors import UserError
+from ncgt_stream.words import plural
 
 _HIDDEN = re.compile(r"(?:^|/)(?:\.|__MACOSX/|~\$|_SUCCESS$|Thumbs\.db$|desktop\.ini$)|~$")
 _NOT_DATA = re.compile(

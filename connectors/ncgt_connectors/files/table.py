@@ -81,10 +81,6 @@ def quoted(value: object) -> str:
     return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
-def plural(count: int, noun: str, nouns: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
-
-
 def numbered(frame: pl.DataFrame, start: int) -> pl.DataFrame:
     """The frame as a chunk of a table, whose first row has the number `start`."""
     places = pl.int_range(start, start + frame.height, eager=True).alias(PLACE)

@@ -14,8 +14,9 @@ from ncgt_connectors.files.locate import locate
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.ordering import in_order
 from ncgt_connectors.files.origins import File
-from ncgt_connectors.files.table import PLACE, as_text, plural
+from ncgt_connectors.files.table import PLACE, as_text
 from ncgt_stream.errors import UserError
+from ncgt_stream.words import plural
 
 _NODE_NAMES = ("node", "nodeid", "id", "vertex", "name", "user", "userid")
 _LABEL_NAMES = ("community", "communityid", "cluster", "class", "group", "truth", "department", "label")

@@ -15,6 +15,7 @@ from ncgt_connectors.kafka.settings import KafkaSettings, parse
 from ncgt_stream.errors import UserError
 from ncgt_stream.live.protocols import Records, Source, SourceSettings
 from ncgt_stream.live.throttle import ThrottledLog
+from ncgt_stream.words import plural
 
 log = logging.getLogger(__name__)
 
@@ -41,9 +42,9 @@ class KafkaSource(Source):
         self._skipped_at = 0.0
         self._watcher = _Watcher(kafka, cluster, self._survey, self._offsets)
         log.info(
-            "Reading %d partition%s of %s at %s with %s; %s messages are waiting.",
-            *(len(self._offsets), "s" * (len(self._offsets) > 1), ", ".join(kafka.topics), kafka.where),
-            *(kafka.client, f"{sum(self.lag().values()):,}"),
+            "Reading %s of %s at %s with %s; %s waiting.",
+            *(plural(len(self._offsets), "partition"), ", ".join(kafka.topics), kafka.where),
+            *(kafka.client, plural(sum(self.lag().values()), "message")),
         )
 
     def poll(self, timeout: float, limit: int) -> list[Records]:
