@@ -13,7 +13,7 @@ from tests.ops.support import dead_letters, drain, saved_graph
 
 
 def lines(path, position=None, **options):
-    return closing(Lines(SourceSettings(str(path), options, position)))
+    return closing(Lines(SourceSettings(str(path), options, position, format="text")))
 
 
 def numbered(source, limit=100):
@@ -82,3 +82,20 @@ def test_one_edge_is_logged_in_the_singular(tmp_path, caplog):
     with caplog.at_level("INFO"):
         drain(tmp_path, str(path), "json", directed=False)
     assert "Stopped with 1 node, 1 edge, 1 community," in caplog.text
+
+
+@pytest.mark.parametrize(
+    "content", ["1 2\n2 3\n", "source,target\na,b\n", "a b {'weight': 2}\n", '[\n{\n"a": 1\n}\n]']
+)
+def test_an_edge_list_is_sent_to_replay_and_not_to_the_dead_letters(tmp_path, content):
+    (path := tmp_path / "edges.txt").write_text(content)
+    with pytest.raises(UserError, match=r"is not JSON Lines.*ncgt replay"):
+        drain(tmp_path, str(path), "json", directed=False)
+    assert not dead_letters(tmp_path)
+
+
+def test_a_recording_that_begins_within_a_message_is_read(tmp_path):
+    (path := tmp_path / "feed.jsonl").write_text('get": "x"}\n{"source": "a", "target": "b"}\n')
+    drain(tmp_path, str(path), "json", directed=False)
+    assert saved_graph(tmp_path) == {frozenset("ab"): 1}
+    assert [letter["offset"] for letter in dead_letters(tmp_path)] == [1]

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import time
 import zlib
 from io import BufferedIOBase
@@ -17,6 +18,8 @@ from ncgt_stream.live.protocols import Records, Source, SourceSettings
 from ncgt_stream.words import plural
 
 POLL_BYTES: Final = 32 * 2**20
+_JSON_FORMATS: Final = ("json", "jetstream", "debezium")
+_is_json = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{.*\}|\[.*\])\s*").fullmatch
 
 
 class Lines(Source):
@@ -36,6 +39,8 @@ class Lines(Source):
         self._bytes = self._lines = self._checksum = 0
         if settings.position is not None:
             self._resume(settings.position)
+        elif settings.format in _JSON_FORMATS:
+            self._require_json()
 
     def poll(self, timeout: float, limit: int) -> list[Records] | None:
         records, start = Records(self._path.name, [], []), self._bytes
@@ -75,6 +80,18 @@ class Lines(Source):
             return b""
         self._bytes, self._checksum = self._bytes + size, checksum
         return line
+
+    def _require_json(self) -> None:
+        """Else an edge list would become dead letters, line by line. A few bad lines may come first."""
+        records = self.poll(0, 20)
+        if records and not any(_is_json(payload or b"") for payload in records[0].payloads):
+            self.close()
+            raise UserError(
+                f"{self._path} is not JSON Lines: `ncgt run` takes one JSON message a line. For an edge list "
+                "or a table, use `ncgt replay` (--listen serves the explorer) or `ncgt detect`"
+            )
+        self._file.seek(0)
+        self._bytes = self._lines = self._checksum = 0
 
     def _resume(self, position: dict[str, int]) -> None:
         while piece := self._file.read(min(2**20, position["bytes"] - self._bytes)):
