@@ -17,6 +17,7 @@ from ncgt_stream.core import memory, queries, storage
 from ncgt_stream.core.columns import Indices, community_ids, links, live_units
 from ncgt_stream.core.game import TIE
 from ncgt_stream.core.state import State
+from ncgt_stream.errors import UserError
 
 F = TypeVar("F", bound=Callable[..., Any])
 Weights = NDArray[np.float64]
@@ -31,6 +32,13 @@ def locked(method: F) -> F:
             return method(self, *args, **keywords)
 
     return cast(F, exclusive)
+
+
+def _require_counts(**counts: int | None) -> None:
+    """A negative one would slice from the end."""
+    for name, count in counts.items():
+        if count is not None and not (isinstance(count, Integral) and count >= 0):
+            raise UserError(f"{name} must be a whole number, 0 or more, not {count!r}")
 
 
 class Queries:
@@ -143,6 +151,7 @@ class Queries:
     @locked
     def members(self, community: int, offset: int = 0, limit: int | None = None) -> list[Node]:
         """The community's nodes, largest weighted degree first."""
+        _require_counts(offset=offset, limit=limit)
         nodes = self._beneath(*self._head(community))
         return list(
             self._names(self._leading(nodes, None if limit is None else offset + limit)[offset:]).tolist()
@@ -151,7 +160,8 @@ class Queries:
     @locked
     def leaders(self, count: int = 5) -> dict[int, list[Node]]:
         """Each community's members of largest weighted degree."""
-        count = int(min(max(count, 0), self._s.stories.view()["size"].max()))
+        _require_counts(count=count)
+        count = int(min(count, self._s.stories.view()["size"].max()))
         queries.list_leaders.call(self._address, count)
         found = self._s.found.view()[count:]
         nodes = found[found != 0].astype(np.int64)
@@ -184,6 +194,7 @@ class Queries:
 
     @locked
     def community(self, community: int, leaders: int = 5) -> Community:
+        _require_counts(leaders=leaders)
         tier, head = self._head(community)
         top = self._s.tiers[tier]
         _, others, _, weights = links(top, np.array([head]))
@@ -228,6 +239,7 @@ class Queries:
     @locked
     def neighbours(self, node: Node, limit: int | None = None) -> dict[Node, float]:
         """The other nodes that it has edges to, with the weights, heaviest first."""
+        _require_counts(limit=limit)
         _, others, _, weights = links(self._s.tiers[0], np.array([self._index(node)]))
         order = np.argsort(-weights, kind="stable")[:limit]
         return dict(zip(self._names(others[order]).tolist(), weights[order].tolist(), strict=True))
