@@ -1,3 +1,4 @@
+import math
 import random
 from collections import Counter
 from dataclasses import replace
@@ -145,3 +146,15 @@ def test_the_window_and_a_life_of_one_step_read_as_people_say_them(page, tmp_pat
     show(page, tmp_path, report)
     expect(page.locator("#settings")).to_contain_text("window 30d")
     expect(page.locator("#communities tr", has_text="gone")).to_contain_text("at day 0")
+
+
+def test_communities_with_nearby_ids_differ_in_colour(page, tmp_path):
+    show(page, tmp_path, replay(history(1))[1])
+    in_oklab = """id => {
+        document.body.style.color = `oklab(from ${colour(id)} l a b)`;
+        return getComputedStyle(document.body).color.match(/[-\\d.e]+/g).map(Number);
+    }"""
+    colours = page.evaluate(f"[...Array(300).keys()].map({in_oklab})")
+    # The least difference that an eye can tell is about 0.02.
+    for apart in range(1, 60):
+        assert min(map(math.dist, colours, colours[apart:])) > 0.025, apart

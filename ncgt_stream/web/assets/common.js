@@ -24,10 +24,11 @@ const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").re
 const swatch = new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true });
 const mixed = new Map();
 
-/** A community's colour depends on its id alone. The golden angle keeps consecutive ids far apart. */
+/** A community's colour depends on its id alone. The steps in lightness and hue keep any 60 consecutive ids apart. */
 function colour(id, opacity = 1) {
   if (id < 0) return `rgba(150, 158, 175, ${0.55 * opacity})`;
-  const shade = `oklch(${[0.75, 0.69, 0.82][id % 3]} 0.125 ${Math.round(255 + id * 137.508) % 360})`;
+  const lightness = Math.round(63 + 26 * ((0.45 + id * 0.515) % 1));
+  const shade = `oklch(${lightness}% 0.135 ${Math.round(255 + id * 112.573) % 360})`;
   if (!mixed.has(shade)) {
     // Equal steps in OKLCH look equal. A canvas turns it into RGB, which plotly can read.
     swatch.fillStyle = shade;
