@@ -216,6 +216,20 @@ def test_rulers_and_the_column_numbers_of_pandas_are_no_edges(content, save, rea
     assert read(save(content)).pairs == {frozenset(("ann", "bo")), frozenset(("bo", "cy"))}
 
 
+def test_the_column_numbers_of_pandas_above_numbered_nodes(save, read):
+    ring = [(node, 10 + (node + 1) % 6) for node in range(10, 16)]
+    rows = "".join(f"{a},{b}\n" for a, b in ring)
+    indexed = "".join(f"{index},{a},{b}\n" for index, (a, b) in enumerate(ring))
+    assert read(save(",0,1\n" + indexed)).pairs == read(save(rows)).pairs
+    for content in ("0,1\n" + rows, "0,1,2\n" + rows.replace("\n", ",3\n")):
+        with pytest.raises(UserError, match=r"line 1: .* the header that pandas writes"):
+            read(save(content))
+        assert read(save(content), header=True).distinct == (6, 6)
+        assert read(save(content), header=False).distinct == (8, 7)
+    assert "if pandas wrote it" in read(save(f"0,1\n{rows}1,10\n")).notes
+    assert "pandas" not in read(save(f"0,1\n{rows}0,10\n")).notes
+
+
 def test_a_line_of_sizes_is_no_edge(save, read):
     edges = "1 2\n2 3\n3 1\n4 5\n5 6\n6 4\n3 4\n"
     path = save("6 7\n" + edges)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from itertools import chain
+from typing import NoReturn, cast
 
 import polars as pl
 
@@ -62,7 +63,10 @@ class EdgeReader:
 
     def chunks(self) -> Iterator[pl.DataFrame]:
         """Ids are Int64 in a chunk where all are integers, and text in the others."""
-        sizes, largest = self._sizes(), 0
+        top = self._top_numbers()
+        sizes = top if top and top[0] and top[1] >= 5 else None  # Some tools begin with nodes and edges.
+        unmet = {0, 1} if top == (0, 1) else set()  # Pandas begins with the numbers of its columns.
+        largest = 0
         for chunk in chain([self.table.first], self.table.rest):
             if chunk.is_empty():
                 continue
@@ -74,27 +78,38 @@ class EdgeReader:
             loops = edges["source"] == edges["target"]
             if "op" in edges.columns:
                 loops &= edges["op"].is_in([ADD, REMOVE])
-            if sizes and edges["source"].dtype == pl.Int64:
-                below = edges.slice(0 if self.rows else 1).select("source", "target")
-                largest = max(largest, below.max().max_horizontal().item() or 0)
+            if sizes or unmet:
+                below = edges.slice(0 if self.rows else 1)
+                nodes = pl.concat([below["source"], below["target"]]).cast(pl.Int64, strict=False)
+                largest = max(largest, cast(int, nodes.max() or 0))
+                unmet = {node for node in unmet if node not in nodes}
             self.rows += edges.height
             self.self_loops += int(loops.sum())
             yield edges.filter(~loops) if self._options.drop_self_loops else edges
         if sizes and sizes[0] - largest in (0, 1) and sizes[1] == self.rows - 1:
-            self.table.refuse(
-                self.table.first[PLACE][0],
-                f"{sizes[0]} and {sizes[1]} are the numbers of nodes and edges below, so this looks like a "
-                "line of sizes. Pass --header to skip it, or --no-header if it is an edge",
+            self._doubt_top(
+                f"{sizes[0]} and {sizes[1]} are the numbers of nodes and edges below", "a line of sizes"
             )
+        if len(unmet) == 2 and self.rows > 5:
+            self._doubt_top("neither 0 nor 1 comes up again", "the header that pandas writes")
+        if 0 in unmet and self.table.separator == ",":
+            self.table.notes.append("the first row, 0,1, is an edge; if pandas wrote it, pass --header")
         self.table.first = self.table.first.clear()
 
-    def _sizes(self) -> tuple[int, int] | None:
-        """The first row, if it could be the numbers of nodes and edges that some tools put there."""
+    def _top_numbers(self) -> tuple[int, ...] | None:
+        """The first row's two numbers, if only the rows below can tell whether they are an edge."""
         table = self.table
-        if not self._numbers or table.header or table.width != 2 or self._options.header is not None:
+        if not self._numbers or table.header or table.konect or self._options.header is not None:
             return None
-        nodes, edges = (values.canonical_integers(table.first[name].head(1))[0] for name in "01")
-        return (nodes, edges) if nodes and edges and edges >= 5 else None
+        row = tuple(values.canonical_integers(cell)[0] for cell in table.first.head(1).drop(PLACE))
+        return row[:2] if row == tuple(range(len(row))) or (len(row) == 2 and None not in row) else None
+
+    def _doubt_top(self, evidence: str, likeness: str) -> NoReturn:
+        self.table.refuse(
+            self.table.first[PLACE][0],
+            f"{evidence}, so this looks like {likeness}. "
+            "Pass --header to skip it, or --no-header if it is an edge",
+        )
 
     def _column(self, chunk: pl.DataFrame, role: str) -> pl.Series:
         return self._columns(chunk, role)[0]
