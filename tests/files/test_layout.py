@@ -170,6 +170,27 @@ def test_the_sides_of_a_bipartite_graph_stay_apart(save, read):
 
 
 @pytest.mark.parametrize(
+    "header", ["user,item", "user_id,movie_id", "userId,movieId", "uid,iid", "id,tag_id"]
+)
+@pytest.mark.parametrize("columns", [None, "source,target"])
+def test_two_kinds_of_numbered_things_are_not_merged(header, columns, save, read):
+    path = save(f"{header}\n1,1\n1,2\n")
+    with pytest.raises(UserError, match=r"two kinds of thing.*--bipartite.*--no-bipartite"):
+        read(path, columns=columns)
+    assert read(path, bipartite=True).pairs == {frozenset(("L1", "R1")), frozenset(("L1", "R2"))}
+    assert read(path, bipartite=False).distinct == (2, 2)
+    assert read(save(f"{header}\nann,Up\nbo,Up\n")).distinct == (3, 2)
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["u,v", "user,friend", "from_page,to_page", "author,coauthor", "user_id,other_user_id", "left,right"],
+)
+def test_ends_of_one_kind_share_their_numbers(header, save, read):
+    assert read(save(f"{header}\n1,2\n2,3\n")).distinct == (3, 2)
+
+
+@pytest.mark.parametrize(
     "header", ["column_0,column_1,column_2", "_c0,_c1,_c2", "V1,V2,V3", "Column1,Column2,Column3"]
 )
 def test_names_that_only_count_the_columns_say_nothing_of_their_roles(header, save, read):

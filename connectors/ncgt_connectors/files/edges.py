@@ -7,11 +7,13 @@ from typing import NoReturn, cast
 import polars as pl
 
 from ncgt_connectors.files import values
+from ncgt_connectors.files.headers import could_differ_in_kind
 from ncgt_connectors.files.layout import SKIP, Layout, find_layout
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.table import PLACE, BadValueError, Origin, Table, as_text, quoted, require
 from ncgt_connectors.files.times import TimeReader
 from ncgt_stream.batch import ADD, REMOVE
+from ncgt_stream.errors import UserError
 from ncgt_stream.words import plural
 
 
@@ -37,10 +39,9 @@ class EdgeReader:
         self._options = options
         self._decimal = options.decimal
         self._is_text = table.separator is not None
-        self._numbers = not self.is_empty and self._is_text
-        for role in ("source", "target"):
-            self._numbers = self._numbers and values.holds_numbers(self._column(table.first, role).head(1000))
-        if "bip" in table.konect:
+        self._numbers = self._is_text and self._is_numbered()
+        self._bipartite = self._has_two_sides() if options.bipartite is None else options.bipartite
+        if self._bipartite:
             table.notes.append("the graph is bipartite, so ids of the two sides begin with L and R")
 
     def ignore(self, roles: Collection[str]) -> None:
@@ -95,6 +96,23 @@ class EdgeReader:
         if 0 in unmet and self.table.separator == ",":
             self.table.notes.append("the first row, 0,1, is an edge; if pandas wrote it, pass --header")
         self.table.first = self.table.first.clear()
+
+    def _is_numbered(self) -> bool:
+        ends = (self._column(self.table.first, role).head(1000) for role in ("source", "target"))
+        return not self.is_empty and all(map(values.holds_numbers, ends))
+
+    def _has_two_sides(self) -> bool:
+        """Users and movies are each numbered from 1, and only their header hints that user 1 is no movie."""
+        table = self.table
+        if table.header and self._is_numbered():
+            source, target = (table.header[self.layout.index(role)] for role in ("source", "target"))
+            if could_differ_in_kind(source, target):
+                raise UserError(
+                    f"{table.name}: {quoted(source)} and {quoted(target)} could be two kinds of thing, and "
+                    "both are numbered. Pass --bipartite to keep them apart (as L1 and R1), or "
+                    "--no-bipartite if the same number in both is one node"
+                )
+        return "bip" in table.konect
 
     def _top_numbers(self) -> tuple[int, ...] | None:
         """The first row's two numbers, if only the rows below can tell whether they are an edge."""
@@ -160,7 +178,7 @@ class EdgeReader:
     def _read_ends(self, source: pl.Series, target: pl.Series) -> tuple[pl.Series, pl.Series]:
         source = values.read_ids(source, "source", numbers=self._numbers, trim=self._is_text)
         target = values.read_ids(target, "target", numbers=self._numbers, trim=self._is_text)
-        if "bip" in self.table.konect:
+        if self._bipartite:
             return "L" + source.cast(pl.String), "R" + target.cast(pl.String)
         if source.dtype == target.dtype == pl.Int64:
             return source, target

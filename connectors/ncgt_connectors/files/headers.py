@@ -16,6 +16,12 @@ _THINGS = (
     "|word|tag|hashtag|page|student|team|country|company|endpoint"
 )
 
+_NO_KIND = set(
+    """id ids key no nr num number code idx index name pk fk node vertex source target src dst from to
+    start end left right first second one two a b winner loser""".split()  # noqa: SIM905
+)
+"""Words that name an end of an edge, or the form of an id, and no kind of thing."""
+
 # For each role, the names that say it outright, then those that suggest it.
 NAMES = {
     "weight": (
@@ -69,6 +75,20 @@ def find_ends(header: Sequence[str], *, outright: bool = False) -> list[tuple[in
             if other in names:
                 pairs.append((index, names.index(other)))
     return pairs
+
+
+def could_differ_in_kind(first: str, second: str) -> bool:
+    """Whether two ends could be a user and a movie, rather than a from_page and a to_page, or u and v."""
+    if find_ends([first, second]) or are_placeholders([first, second]) or max(len(first), len(second)) < 2:
+        return False
+    shorter, longer = sorted(map(_kind, (first, second)), key=len)
+    return not longer.endswith(shorter) if shorter else bool(longer)
+
+
+def _kind(name: str) -> str:
+    """The last word that says what a column holds: "movie" in "ratedMovieId"."""
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name[:200]).casefold())
+    return next((word.removesuffix("id") for word in reversed(words) if word not in _NO_KIND), "")
 
 
 def find_role(header: Sequence[str], role: str, among: Sequence[int]) -> tuple[list[int], bool]:

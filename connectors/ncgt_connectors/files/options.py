@@ -38,6 +38,11 @@ class ReadOptions:
         "FORMAT",
     )
     time_zone: str = _option("UTC", "The zone of times that name none, such as Europe/Paris.", "ZONE")
+    bipartite: bool | None = _option(
+        None,
+        "Whether sources and targets are two kinds of thing, such as users and movies. Their ids then begin "
+        "with L and R. [default: no, but asked for if the header leaves doubt]",
+    )
     drop_self_loops: bool = _option(False, "Leave out rows that tie a node to itself.")
 
     def __post_init__(self) -> None:
