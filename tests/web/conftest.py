@@ -14,6 +14,7 @@ CHROMIUM_FLAGS = [
     "--disable-component-update",
     "--disable-gpu",
     "--disable-quic",
+    "--disable-smooth-scrolling",
     "--disable-sync",
     "--no-first-run",
 ]
