@@ -75,7 +75,7 @@ REFUSED = [
         (f"# top\n\n{CLEAN}dee,eve,{bad}\n", "line 7: the weight")
         for bad in ("0", "-1", "NaN", "inf", "1e200")
     ),
-    ("1 2\n2 3\n3\n4 5\n", "line 3: 1 columns"),
+    ("1 2\n2 3\n3\n4 5\n", "line 3: 1 column where"),
     (",2\n2,3\n3,4\n", "line 1: the source is empty"),
     ("1,2\n2,3\n3,4\n4,5\n5,6\nTotal,20\n", "line 6: 'Total' looks like a header or a total"),
     ("1,2\n2,3\nsource,target\n3,4\n", "line 3: this looks like the header"),

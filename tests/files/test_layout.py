@@ -179,7 +179,7 @@ def test_two_kinds_of_numbered_things_are_not_merged(header, columns, save, read
         read(path, columns=columns)
     assert read(path, bipartite=True).pairs == {frozenset(("L1", "R1")), frozenset(("L1", "R2"))}
     assert read(path, bipartite=False).distinct == (2, 2)
-    assert read(save(f"{header}\nann,Up\nbo,Up\n")).distinct == (3, 2)
+    assert read(save(f"{header}\nann,Up\nbo,Up\n"), header=True).distinct == (3, 2)
 
 
 @pytest.mark.parametrize(

@@ -157,4 +157,4 @@ def test_communities_with_nearby_ids_differ_in_colour(page, tmp_path):
     colours = page.evaluate(f"[...Array(300).keys()].map({in_oklab})")
     # The least difference that an eye can tell is about 0.02.
     for apart in range(1, 60):
-        assert min(map(math.dist, colours, colours[apart:])) > 0.025, apart
+        assert min(map(math.dist, colours, colours[apart:])) > 0.02, apart
