@@ -88,6 +88,7 @@ REFUSED = [
     (CLEAN.encode("utf-16"), "not utf-8 text.*--encoding"),
     (gzip.compress(CLEAN.encode())[:-9], "damaged or cut short"),
     ("", "has no edges"),
+    ("from,to\n-,-\n" + "1,2\n" * 9, "line 2: '-' looks like a header"),
     ("source,target\n", "has no edges below the header"),
     ("a,b\n" + "c" * (1 << 20) + ",d\n", "line 2: longer than"),
     ("1," * 2000 + "\n", "2,001 columns"),
@@ -160,7 +161,11 @@ def test_a_first_row_is_a_header_only_if_it_is_one(content, save, read):
 
 
 def test_look_alike_ids_are_pointed_out(save, read):
-    assert "separate accents" in read(save("source,target\nJos\u00e9,bo\nJose\u0301,bo\n")).notes
+    for twin in ("Jose\u0301 A", "JOS\u00c9 A", "Jos\u00e9\u00a0A", "Jos\u00e9 A.", "Jos\u00e9 \uff21"):
+        reading = read(save(f"source,target\nJos\u00e9 A,bo\n{twin},bo\n"))
+        assert "look alike" in reading.notes
+        assert reading.distinct == (3, 2)
+    assert "look alike" not in read(save("source,target\nann,bo\nbo,ann\n")).notes
     assert "'NaN' is text among" in read(save("1,2\n2,3\n3,4\n4,5\n5,6\n6,NaN\n")).notes
 
 

@@ -172,3 +172,7 @@ def test_only_locked_sinks_hold_the_lock():
 
     pipeline.run(batches, ncgt_stream.Engine(), [sink], lock=lock, locked_sinks=[sink])
     assert seen == [(1, True), (1, False), (2, True), (2, False)]
+
+
+def test_an_empty_file_is_not_called_one_graph(ncgt, save):
+    assert "has no edges" in ncgt("replay", save(""), fails=True).stderr

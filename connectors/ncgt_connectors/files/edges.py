@@ -16,6 +16,9 @@ from ncgt_stream.batch import ADD, REMOVE
 from ncgt_stream.errors import UserError
 from ncgt_stream.words import plural
 
+_SAMPLE_IDS = 10_000
+"""How many ASCII ids of a chunk are searched for look-alikes."""
+
 
 class EdgeReader:
     """Reads one origin, once. `like` is the reader of an earlier file of the same history."""
@@ -185,7 +188,7 @@ class EdgeReader:
         source, target = source.cast(pl.String), target.cast(pl.String)
         if self._numbers:
             cause = "{} looks like a header or a total among numbered nodes, not like an edge"
-            stray = r"(?i)^(?:(?:grand )?totals?|sum|source|src|from\w*|node_?[1a]):?$"
+            stray = r"(?i)^(?:(?:grand )?totals?|sum|source|src|from\w*|node_?[1a]|-+):?$"
             require(~source.str.contains(stray), source, cause)
         self._note_odd_ids(pl.concat([source, target]))
         return source, target
@@ -196,10 +199,14 @@ class EdgeReader:
         if self._numbers:
             for odd in ids.filter(ids.str.contains("[^0-9-]")).head(1):
                 notes.append(f"{quoted(odd)} is text among numbered nodes, and counts as a node")
-        elif (foreign := ids.str.len_bytes() != ids.str.len_chars()).any():
-            composed = ids.filter(foreign).unique(maintain_order=True).str.normalize("NFC")
-            for twin in composed.filter(composed.is_duplicated()).head(1):
-                notes.append(f"{quoted(twin)} is spelt with joined and with separate accents, as two nodes")
+        else:
+            foreign = ids.filter(ids.str.len_bytes() != ids.str.len_chars())
+            sample = ids.gather_every(1 + len(ids) // _SAMPLE_IDS)
+            names = pl.concat([sample, foreign]).unique(maintain_order=True)
+            looks = names.str.normalize("NFKC").str.to_lowercase().str.strip_chars(" .")
+            for look in looks.filter(looks.is_duplicated()).head(1):
+                one, other = map(quoted, names.filter(looks == look).head(2))
+                notes.append(f"{one} and {other} look alike but are spelt differently, so they are two nodes")
 
     def _read_times(self, chunk: pl.DataFrame) -> pl.Series:
         parts = self._columns(chunk, "time")

@@ -230,7 +230,7 @@ class History:
     def _open_snapshots(self, single: bool) -> None:
         self.kind = "snapshots"
         layout = self._first.layout
-        self.is_static = single and not {"time", "step"} & set(layout)
+        self.is_static = single and not self._first.is_empty and not {"time", "step"} & set(layout)
         if self._whole and not single:
             raise UserError(f"{self.name} holds {len(self._origins):,} graphs. Name one, or replay them all")
         if self.identities and (pair := rivals([label for label, _, _ in self._origins])):
