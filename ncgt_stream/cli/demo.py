@@ -24,7 +24,7 @@ def demo(
     partitions: Partitions = 4,
     kafka: KafkaOptions,
 ) -> None:
-    """Serve the explorer, API and metrics for a built-in evolving network. Needs no broker."""
+    """Run the service on a built-in evolving network, with no broker."""
     begin_service()
     from ncgt_stream.synthetic import demo_batches
 

@@ -84,7 +84,7 @@ def replay(
     quiet: options.Quiet = False,
     reading: ReadOptions,
 ) -> None:
-    """Replay a timed log or a history of snapshots, and follow its communities."""
+    """Follow the communities of a timed log or of snapshots."""
     from ncgt_connectors.files.history import open_history
     from ncgt_connectors.files.truth import Truth
     from ncgt_connectors.outputs.folder import ReplayFolder

@@ -94,7 +94,7 @@ def run(
         typer.Argument(
             metavar="URL",
             envvar="NCGT_URL",
-            help="kafka://HOST:PORT/TOPIC[,TOPIC...], or the URL of another connector.",
+            help="kafka://HOST:PORT/TOPIC[,TOPIC...], a file of JSON Lines, or the URL of another connector.",
         ),
     ],
     *,
