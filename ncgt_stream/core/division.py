@@ -3,10 +3,13 @@
     Sim(child, parent) > alpha
 
 and modularity does not fall. The nodes that it leaves are contested, and go to the game.
+
+A hub is similar to most of its neighbours, whatever their community. So in a large batch, where all nodes
+stand alone, a community takes no more joins once it holds the share 1 / sqrt(edges) of all volume.
 """
 
 from ncgt_stream.core.adjacency import expect_listed, expect_table, expect_unit, locate, slots_of, weight_at
-from ncgt_stream.core.changes import AHEAD
+from ncgt_stream.core.changes import AHEAD, is_large
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.game import move, offer
 from ncgt_stream.core.state import State, Tier
@@ -69,11 +72,14 @@ def divide_by_similarity(s: State) -> None:
     tier = s.tiers[0]
     if s.rules.tree_order:
         _sort_queue(s, tier)
+    most = 2 * s.total / (s.edge_count**0.5 if is_large(s) else 1.0)
     for index in range(tier.queue.size):
         _expect_families(s, tier, index)
         x = tier.queue[index]
         own, parent = tier.places[x].community, s.tree.branches[x].parent
         if own == 0 or parent == 0 or s.communities[own].size > 1:
+            continue
+        if s.communities[tier.places[parent].community].volume > most:
             continue
         if similarity(tier, x, parent, s.rules.alpha) <= s.rules.alpha:
             continue
