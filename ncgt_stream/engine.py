@@ -21,6 +21,7 @@ from ncgt_stream.settings import Settings
 from ncgt_stream.update import Update
 from ncgt_stream.values import NO_FLOATS, NO_OPS, Time
 from ncgt_stream.verification import verify
+from ncgt_stream.words import graph_size
 
 Duration = float | timedelta | str
 _NEEDS_TIMES = "an engine with a window or a horizon needs the time of each event"
@@ -103,7 +104,7 @@ class Engine(Queries):
             raise UserError("sources and targets must be columns of ids; for one edge, use add_edge")
         rows = len(sources)
         if len(targets) != rows:
-            raise UserError(f"there are {rows} sources but {len(targets)} targets")
+            raise UserError(f"sources and targets differ in length: {rows:,} and {len(targets):,}")
         if times is None and self._timed and rows:
             raise BadEventError(0, _NEEDS_TIMES)
         columns = (
@@ -221,5 +222,5 @@ class Engine(Queries):
         return self.from_state, self.state()
 
     def __repr__(self) -> str:
-        counts = f"{self.node_count:,} nodes, {self.edge_count:,} edges, {self.community_count:,} communities"
+        counts = graph_size(self.node_count, self.edge_count, self.community_count)
         return f"<Engine: {counts}, modularity {self.modularity:.4f}>"

@@ -61,7 +61,7 @@ def _checked(
 ) -> NDArray[Any]:
     """The column, if it is numeric and `valid`; else its values one by one, which finds the bad row."""
     if not hasattr(values, "__len__") or len(values) != rows:
-        raise UserError(f"{name} must have one value for each of the {rows} rows")
+        raise UserError(f"{name} must have one value for each row, and so {rows:,} in all")
     column = np.asarray(values.tolist() if hasattr(values, "filled") else values)  # masked becomes None
     if name == "times" and column.dtype.kind == "M":
         column = (column - _EPOCH) / _SECOND
