@@ -2,7 +2,8 @@
 
 A unit's neighbours form a small hash table with linear probing, at most three quarters full. All tables
 of a tier lie in one pool of slots, each behind a header slot that holds its owner (0 if free) and its
-capacity. Freed tables are reused by capacity, and the pool is compacted when a tenth of it is free.
+capacity. Freed tables are reused by capacity. When a tenth of the pool is free it is compacted, a little at
+each table that is freed.
 
 An empty slot names unit 0 and weighs nothing, so a scan need not skip it.
 """
@@ -16,6 +17,8 @@ _MAX_SLOTS = 2**31 - 1
 _RUN = 5
 """How far past its home slot a change to a table mostly reads."""
 _STAGE = 3
+_COMPACTION = 32
+"""The slots that a compaction advances for each that is freed."""
 _CACHED_UNITS = 100_000
 """The places of fewer units than this stay in the cache."""
 
@@ -116,9 +119,10 @@ def _class_for(capacity: int) -> int:
 
 
 @kernel
-def _compact(tier: Tier) -> None:
-    end = header = 1
-    while header < tier.slots.size:
+def _compact(tier: Tier, slots: int) -> None:
+    """Go on with the compaction for about so many slots: slide each table down to the last one kept."""
+    end, header = tier.kept, tier.swept
+    while header < min(tier.swept + slots, tier.slots.size):
         owner, capacity = tier.slots[header].other, tier.slots[header].count
         if owner:
             for offset in range(capacity + 1):
@@ -126,11 +130,27 @@ def _compact(tier: Tier) -> None:
             tier.units[owner].table = end + 1
             end += capacity + 1
         header += capacity + 1
-    tier.slots.size = end
-    tier.weights.size = min(tier.weights.size, end)
-    tier.free_tables.size = tier.wasted = 0
-    fit(tier.slots)
-    fit(tier.weights)
+    tier.kept, tier.swept = end, header
+    if header == tier.slots.size:
+        tier.slots.size, tier.weights.size, tier.swept = end, min(tier.weights.size, end), 0
+        if 2 * end < tier.slots.capacity:
+            fit(tier.slots)
+            fit(tier.weights)
+
+
+@kernel
+def _free_table(tier: Tier, table: int, capacity: int) -> None:
+    tier.slots[table - 1].other = 0
+    if tier.swept == 0 or table < tier.swept:
+        size_class = _class_for(capacity)
+        grow(tier.free_tables, size_class + 1)
+        tier.slots[table].count, tier.free_tables[size_class] = tier.free_tables[size_class], table
+        tier.wasted += capacity + 1
+    if tier.swept:
+        _compact(tier, _COMPACTION * capacity)
+    elif 10 * tier.wasted > tier.slots.size + 65_536:
+        tier.free_tables.size = tier.wasted = 0
+        tier.kept = tier.swept = 1
 
 
 @kernel
@@ -165,13 +185,7 @@ def resize_table(tier: Tier, x: int, degree: int) -> None:
         if tier.slots[at].other:
             _copy(tier, locate(tier, x, tier.slots[at].other), at)
     if old_capacity:
-        size_class = _class_for(old_capacity)
-        grow(tier.free_tables, size_class + 1)
-        tier.slots[old - 1].other, tier.slots[old].count = 0, tier.free_tables[size_class]
-        tier.free_tables[size_class] = old
-        tier.wasted += old_capacity + 1
-        if 10 * tier.wasted > tier.slots.size + 65_536:
-            _compact(tier)
+        _free_table(tier, old, old_capacity)
 
 
 @inline
@@ -232,7 +246,7 @@ def store_weights(tier: Tier) -> None:
 @kernel
 def clear_tier(tier: Tier, number: int, weighted: bool) -> None:
     tier.units.size = tier.places.size = tier.free_units.size = 0
-    tier.slots.size = tier.weights.size = tier.free_tables.size = tier.wasted = 0
+    tier.slots.size = tier.weights.size = tier.free_tables.size = tier.wasted = tier.swept = 0
     tier.inbox.size = tier.queue.size = tier.unanchored.size = tier.loose.size = 0
     tier.worn.size = tier.emptied.size = tier.cursor = tier.members = 0
     tier.number, tier.weighted, tier.credit = number, weighted, 0.0

@@ -4,6 +4,7 @@ Q = inside / total - resolution * squares / (2 total)^2
 """
 
 from ncgt_stream.core.compiler import inline, kernel
+from ncgt_stream.core.memory import Vec, i32
 from ncgt_stream.core.state import State
 from ncgt_stream.core.vectors import add_row, new_row, prefetch, push
 
@@ -64,6 +65,16 @@ def gather(s: State, number: int, x: int, community: int) -> None:
             if below.units[member].next:
                 push(s.found, below.units[member].next)
                 prefetch(below.units, below.units[member].next)
+
+
+@kernel
+def majority(votes: Vec[i32]) -> int:
+    """The value that makes up more than half of `votes`, if one does; else any of them."""
+    winner = lead = 0
+    for vote in votes:
+        winner = winner if lead else vote
+        lead += 1 if vote == winner else -1
+    return winner
 
 
 @kernel

@@ -16,7 +16,7 @@ from ncgt_stream.core.communities import add_volume, gather, new_community, rela
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import UNSET, State, Tier
 from ncgt_stream.core.tally import tally_communities
-from ncgt_stream.core.tuning import BLOCK_INERTIA, NODE_INERTIA, PATIENCE, WEAR
+from ncgt_stream.core.tuning import BLOCK_INERTIA, NODE_INERTIA, PATIENCE, PATIENCE_IN_BULK, WEAR
 from ncgt_stream.core.vectors import prefetch, wipe
 
 TIE = 1e-9
@@ -83,6 +83,8 @@ def _is_lesser(s: State, tier: Tier, partner: int, x: int) -> bool:
 @inline
 def _patience(s: State, tier: Tier, x: int) -> float:
     volume, links = abs(tier.units[x].volume), tier.units[x].degree
+    if is_large(s):
+        return PATIENCE_IN_BULK * volume if tier.number else 0.0
     return PATIENCE * (min(volume, 2 * links * s.total / s.edge_count) if tier.number else volume)
 
 
@@ -110,7 +112,7 @@ def _play(s: State, tier: Tier, x: int) -> None:
     if -margin > threshold and (winner or not whole):
         move(s, tier, x, winner or new_community(s), winner_weight - own_weight)
         margin = best - max(second, stay)
-    unit.slack = max(margin + threshold, _patience(s, tier, x) if ordinary else 0.0)
+    unit.slack = max(margin + threshold, _patience(s, tier, x))
 
 
 @inline

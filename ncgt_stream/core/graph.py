@@ -2,7 +2,6 @@
 
 from ncgt_stream.core.adjacency import locate, set_link, slots_of, store_weights, weight_at
 from ncgt_stream.core.blocks import detach
-from ncgt_stream.core.challenge import watch_change
 from ncgt_stream.core.changes import enqueue, register, relieve, unanchor
 from ncgt_stream.core.communities import add_volume, new_community, relabel
 from ncgt_stream.core.compiler import inline, kernel
@@ -12,6 +11,7 @@ from ncgt_stream.core.state import State
 from ncgt_stream.core.tree import note_added, note_removed, unhang
 from ncgt_stream.core.unrest import note_unrest
 from ncgt_stream.core.vectors import push
+from ncgt_stream.core.watch import watch_change
 
 
 @kernel
@@ -86,6 +86,9 @@ def set_edge(s: State, a: int, b: int, weight: float) -> bool:
     s.edge_count += count
     s.total += change
     s.peak = max(s.peak, s.total, weight)
+    s.report.changes += 1
+    if s.report.changes > s.large:  # `resum` follows, and every node plays
+        return old > 0
     s.inside += change if tier.places[a].community == tier.places[b].community else 0.0
     add_volume(s, tier.places[a].community, change)
     add_volume(s, tier.places[b].community, change)
@@ -93,7 +96,6 @@ def set_edge(s: State, a: int, b: int, weight: float) -> bool:
     note_unrest(s, tier.places[b].community, tier.places[a].community, change)
     register(s, tier, a, b, count, change, abs(change))
     relieve(s, 1)
-    s.report.changes += 1
     if s.report.changes == s.large:
         become_large(s)
     return old > 0
@@ -111,7 +113,7 @@ def list_neighbours(s: State, node: int) -> None:
 
 @kernel
 def resum(s: State) -> None:
-    """Compute every running sum again from the edges, to shed rounding errors."""
+    """Compute every running sum again from the edges."""
     tier = s.tiers[0]
     s.total = s.inside = s.squares = s.rounding = 0.0
     for community in s.communities:

@@ -177,6 +177,15 @@ def flatten(s: State) -> None:
 
 
 @kernel
+def _is_called_on(s: State) -> bool:
+    """Whether the last climb queued a unit on a tier that it had passed."""
+    queued = 0
+    for number in range(s.height):
+        queued += s.tiers[number].queue.size
+    return queued > 0
+
+
+@kernel
 def settle_fully(s: State) -> None:
     """Settle a large batch, after `flatten`: climb again and again while modularity rises enough."""
     s.built_for = s.edge_count
@@ -187,3 +196,6 @@ def settle_fully(s: State) -> None:
         if modularity(s) - before <= worthwhile * abs(before) or passes == MOST_PASSES:
             break
         flatten(s)
+    for _ in range(MOST_PASSES):
+        if _is_called_on(s):
+            climb(s)

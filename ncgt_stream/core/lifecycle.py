@@ -9,7 +9,7 @@ same end, the sparse fragments of a group whose edges are still arriving are not
 joins another community is a merge only if it is much of what the community lately was.
 """
 
-from ncgt_stream.core.communities import gather_members
+from ncgt_stream.core.communities import gather_members, majority
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.heirs import touch
 from ncgt_stream.core.maps import lookup
@@ -65,14 +65,12 @@ def _follow_leavers(s: State) -> None:
 def _parent_of(s: State, story: Story) -> int:
     """The announced story that most members came from, or 0."""
     gather_members(s, story.community)
-    origin = lead = votes = 0
-    for node in s.found:
-        origin = origin if lead else s.nodes[node].origin
-        lead += 1 if s.nodes[node].origin == origin else -1
-    for node in s.found:
-        votes += s.nodes[node].origin == origin
-        s.nodes[node].origin = 0
-    parent = lookup(s.story_index, origin - 1)
+    for index in range(s.found.size):
+        row = s.nodes[s.found[index]]
+        s.found[index], row.origin = lookup(s.story_index, row.origin - 1) if row.origin else 0, 0
+    parent, votes = majority(s.found), 0
+    for origin in s.found:
+        votes += origin == parent
     return parent if 2 * votes > s.found.size and s.stories[parent].reported else 0
 
 

@@ -92,6 +92,9 @@ class Tier(Struct):
     """One for each slot, once the graph has had a weight other than 1. Until then `count` serves."""
     free_tables: Vec[i32]
     wasted: int
+    swept: int
+    """How far a compaction has come, or 0. The tables before that now end at `kept`."""
+    kept: int
     inbox: Vec[Change]
     recent: Vec[i32]
     """Where in the inbox a pair was last put, by its hash."""
@@ -212,6 +215,8 @@ class Tree(Struct):
     widths: Vec[i32]
     """The number of nodes on each level."""
     credit: int
+    grudge: int
+    """The credit for which a stale tree waits. It fades while repairs keep up."""
     stale: bool
     """Repairs ran out of credit, and are left to a rebuild."""
     peeked: bool
@@ -345,6 +350,14 @@ class Report(Struct):
 
 
 @struct
+class Reading(Struct):
+    """New edges that were sampled, and those of them that closed a triangle."""
+
+    samples: int
+    closed: int
+
+
+@struct
 class Watch(Struct):
     """The signs, since the last challenge, that the graph has outgrown its partition."""
 
@@ -356,12 +369,12 @@ class Watch(Struct):
     """Of modularity."""
     skip: int
     """New edges until the next is sampled."""
-    samples: int
-    closed: int
-    rate: float
+    recent: Reading
+    usual: Reading
     edges: int
-    """When `rate`, the share of samples that close a triangle, was read."""
-    risen: bool
+    """When `usual` was begun."""
+    probes: int
+    """The challenges that are still to follow the last rise in triangles."""
     losses: int
     """How many challengers in a row have lost."""
 

@@ -141,8 +141,9 @@ def _expect_nodes(s: State, a: int, b: int) -> None:
 @inline
 def _expect_edge(s: State, a: int, b: int) -> None:
     expect_link(s.tiers[0], a, b)
-    prefetch(s.communities, s.tiers[0].places[a].community)
-    prefetch(s.communities, s.tiers[0].places[b].community)
+    if not is_large(s):
+        prefetch(s.communities, s.tiers[0].places[a].community)
+        prefetch(s.communities, s.tiers[0].places[b].community)
     if _keeps_ties(s):
         prefetch(s.ledger.ties, lookup(s.ledger.index, tie_key(s, a, b)))
 
@@ -167,12 +168,14 @@ def _apply_events(s: State, ops: Codes, weights: Floats, times: Floats) -> None:
 
 
 @kernel
-def _track_rounding(s: State, before: float) -> None:
-    """Sums that once held a far larger total have lost precision; whole numbers below 2^53 never do."""
-    if s.report.changes == 0 or not (s.tiers[0].weighted or s.peak > 2**25):
-        return
-    s.rounding = s.rounding * (before / s.total) ** 4 + s.report.changes * (s.peak / s.total) ** 4
-    if not s.rounding < _MOST_ROUNDING:
+def _mend_sums(s: State, before: float) -> None:
+    """Sum anew after a large batch, which keeps no sums, or if they once held a far larger total.
+
+    That costs precision, though never with whole numbers below 2^53.
+    """
+    if s.report.changes and (s.tiers[0].weighted or s.peak > 2**25):
+        s.rounding = s.rounding * (before / s.total) ** 4 + s.report.changes * (s.peak / s.total) ** 4
+    if is_large(s) or not s.rounding < _MOST_ROUNDING:
         resum(s)
         s.peak = s.total
         become_large(s)
@@ -240,6 +243,6 @@ def apply(
     _advance(s, clock)
     if presized:
         _fit_new_tables(s)
-    _track_rounding(s, before)
+    _mend_sums(s, before)
     _settle(s)
     return True

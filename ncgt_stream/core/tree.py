@@ -17,6 +17,8 @@ from ncgt_stream.core.vectors import add_row, grow, prefetch, push, wipe
 
 _CREDIT_PER_CHANGE = 256
 """In slots scanned."""
+_GRUDGE, _MOST_GRUDGE = 4, 16
+"""A tree that soon goes stale again waits this many times as long, up to this many times a rebuild's cost."""
 _UNLIMITED = 2**62
 
 
@@ -209,14 +211,18 @@ def update_tree(s: State, large: bool) -> None:
     """Repair the tree after a batch, or rebuild it, or leave it stale."""
     tree = s.tree
     rebuild_cost = 3 * s.edge_count + 4 * s.node_count + 1024
-    tree.credit += _CREDIT_PER_CHANGE * s.report.changes
+    earned = _CREDIT_PER_CHANGE * s.report.changes
+    tree.credit += earned
     tree.peeked = False
     if not tree.stale:
         tree.credit = min(tree.credit, rebuild_cost)
         _repair(s)
         tree.stale = tree.credit < 0
+        tree.grudge = max(tree.grudge - earned, 0)
+        if tree.stale:
+            tree.grudge = min(_GRUDGE * tree.grudge + 2 * rebuild_cost, _MOST_GRUDGE * rebuild_cost)
         _forget_repairs(tree)
-    elif large or tree.credit >= 2 * rebuild_cost:
+    elif large or tree.credit >= tree.grudge:
         _forget_repairs(tree)
         rebuild_tree(s)
         tree.stale, tree.credit = False, rebuild_cost

@@ -5,6 +5,9 @@ PATIENCE = 0.1
 that is more. So a hub costs O(1) for each event, amortised. A block is as patient as a node with twice
 its links."""
 
+PATIENCE_IN_BULK = 0.05
+"""The same for a block in a large batch, where a node has none."""
+
 NODE_INERTIA, BLOCK_INERTIA = 0.01, 0.002
 """In an ordinary batch a move must gain this share of the unit's volume, so near ties do not flicker."""
 
@@ -24,7 +27,7 @@ SWEEP = 0.5
 LARGE_BATCH = 0.2
 """A batch that changes this share of the edges and nodes rebuilds the blocks in place of repairing them."""
 
-OUTGROWN, OUTGROWN_EDGES = 1.7, 10_000
+OUTGROWN, OUTGROWN_EDGES = 1.7, 30_000
 """So does one after which the edges are this many times, and this many more than, those that the blocks
 were built for. Blocks of a sparse graph are small, and in a denser one every tier would hold most edges."""
 

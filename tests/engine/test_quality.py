@@ -40,37 +40,46 @@ def test_growth(social):
     engine.verify()
 
 
-def replace_all(before, after):
-    """An engine whose graph has turned from one planted partition into another, and the new edges."""
-    rng = np.random.default_rng(1)
-    old, new = (rng.permutation(planted_edges(truth, rng)) for truth in (before, after))
-    new = new[~np.isin(pair_keys(new), pair_keys(old))]
-    count = min(len(old), len(new))
+def replace_all(old, new):
+    """Turn a graph from `old` into `new`. At each eighth, yield the engine, its edges and its challenges."""
+    count = min(len(old), len(new)) // 4000 * 4000
     stream = streams.Stream("", np.empty(0), np.concatenate([old[:count], new[:count]]), count, removes=True)
     engine, challenges = Engine(), 0
     engine.apply(*old[:count].T)
-    for step in stream:
+    for done, step in enumerate(stream, 1):
         removed, added = stream.edges[step.removed], stream.edges[step.added]
         ops = np.repeat([-1, 1], [len(removed), len(added)])
         challenges += engine.apply(*np.concatenate([removed, added]).T, ops).challenges
+        if done % (len(stream) // 8) == 0:
+            yield engine, stream.edges[step.live], challenges
     engine.verify()
-    return engine, new[:count], challenges
 
 
 NODES = np.arange(6000)
 
 
 @pytest.mark.parametrize(
-    ("before", "after"),
-    [(NODES % 40, NODES % 10), (NODES % 10, NODES % 40), (NODES % 25, NODES // 240)],
-    ids=["merge", "split", "reshuffle"],
+    ("before", "after", "degree"),
+    [
+        (NODES % 40, NODES % 10, 20),
+        (NODES % 10, NODES % 40, 20),
+        (NODES % 4, NODES % 8, 20),
+        (NODES % 10, NODES % 20, 10),
+        (NODES % 25, NODES // 240, 20),
+    ],
+    ids=["merge", "split", "split of few", "sparse split", "reshuffle"],
 )
-def test_turnover(before, after):
-    engine, edges, _ = replace_all(before, after)
-    assert engine.modularity >= 0.99 * leiden(edges)
+def test_turnover(before, after, degree):
+    rng = np.random.default_rng(1)
+    old, new = (rng.permutation(planted_edges(truth, rng, degree)) for truth in (before, after))
+    for engine, edges, _ in replace_all(old, new[~np.isin(pair_keys(new), pair_keys(old))]):
+        assert engine.modularity >= 0.99 * leiden(edges)
 
 
 def test_a_steady_structure_is_never_challenged_and_keeps_its_ids():
-    engine, _, challenges = replace_all(NODES % 20, NODES % 20)
+    rng = np.random.default_rng(1)
+    *_, (engine, _, challenges) = replace_all(
+        *np.array_split(rng.permutation(planted_edges(NODES % 20, rng, 40)), 2)
+    )
     assert challenges == 0
     assert sorted(engine.community_sizes()[0]) == list(range(20))
