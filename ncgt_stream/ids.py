@@ -73,8 +73,8 @@ def join(nodes: Iterable[Any]) -> str:
 def _column(ids: Ids) -> NDArray[np.int64] | str:
     """The column as integers, or else as joined text."""
     if type(ids).__module__.startswith("polars"):
-        if str(ids.dtype) == "String":
-            return str(ids.fill_null("").str.join("\0").item()) + "\0"
+        if str(ids.dtype) == "String" and not ids.has_nulls():
+            return str(ids.str.join("\0").item()) + "\0"
         ids = ids.to_list() if ids.has_nulls() else ids.to_numpy()
     if hasattr(ids, "__array__") and not hasattr(ids, "filled"):  # a masked array goes id by id
         ids = np.asarray(ids)

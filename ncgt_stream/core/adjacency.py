@@ -69,7 +69,9 @@ def expect_link(tier: Tier, a: int, b: int) -> None:
     prefetch(tier.slots, back + _RUN)
     if tier.weighted:
         prefetch(tier.weights, at)
+        prefetch(tier.weights, at + _RUN)
         prefetch(tier.weights, back)
+        prefetch(tier.weights, back + _RUN)
 
 
 @inline
@@ -77,6 +79,8 @@ def expect_table(tier: Tier, x: int) -> None:
     unit = tier.units[x]
     for at in range(unit.table, unit.table + min(unit.capacity + 7, 64), 8):
         prefetch(tier.slots, at)
+        if tier.weighted:
+            prefetch(tier.weights, at)
 
 
 @inline

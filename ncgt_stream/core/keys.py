@@ -10,7 +10,7 @@ from ncgt_stream.core.changes import AHEAD
 from ncgt_stream.core.compiler import Bytes, Ints, inline, kernel
 from ncgt_stream.core.maps import assign, discard, expect, lookup
 from ncgt_stream.core.state import Keys, State, Token
-from ncgt_stream.core.vectors import add_row, grow, push, wipe
+from ncgt_stream.core.vectors import add_row, grow, prefetch, push, wipe
 from ncgt_stream.limits import MAX_ID_BYTES
 
 _GRAIN = 8
@@ -130,16 +130,28 @@ def resolve_integers(s: State, ids: Ints) -> None:
         push(s.ends, lookup(s.keys.integers, ids[row]) or _new_node(s, ids[row], 0))
 
 
+@inline
+def _expect_tokens(s: State, row: int) -> None:
+    """Prefetch in three stages: a token's entry in the map, its node, and the node's text."""
+    keys = s.keys
+    far, near = keys.tokens[row + 3 * AHEAD], keys.tokens[row + 2 * AHEAD]
+    expect(keys.hashes if far.length else keys.integers, far.key)
+    near.guess = lookup(keys.hashes, near.key) if near.length else 0
+    prefetch(s.nodes, near.guess)
+    known = s.nodes[keys.tokens[row + AHEAD].guess]
+    prefetch(keys.text, known.key)
+    prefetch(keys.text, known.key + known.length)
+
+
 @kernel
 def resolve_tokens(s: State, text: Bytes) -> None:
     """The same for parsed text."""
     tokens = s.keys.tokens
     for row in range(tokens.size):
-        if row + 2 * AHEAD < tokens.size:
-            later = tokens[row + 2 * AHEAD]
-            expect(s.keys.hashes if later.length else s.keys.integers, later.key)
+        if row + 3 * AHEAD < tokens.size:
+            _expect_tokens(s, row)
         token = tokens[row]
-        node = find(s, token, text)
+        node = token.guess if token.guess and _spells(s, token.guess, token, text) else find(s, token, text)
         if node == 0:
             node = _new_text_node(s, token, text) if token.length else _new_node(s, token.key, 0)
         push(s.ends, node)

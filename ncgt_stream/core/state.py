@@ -270,6 +270,8 @@ class Token(Struct):
     key: int
     start: int
     length: int
+    guess: int
+    """The first node with the same hash."""
 
 
 @struct
