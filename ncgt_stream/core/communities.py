@@ -78,5 +78,13 @@ def majority(votes: Vec[i32]) -> int:
 
 
 @kernel
+def count_of(votes: Vec[i32], value: int) -> int:
+    count = 0
+    for vote in votes:
+        count += vote == value
+    return count
+
+
+@kernel
 def gather_members(s: State, community: int) -> None:
     gather(s, s.communities[community].head_tier, s.communities[community].head, 0)

@@ -9,7 +9,7 @@ same end, the sparse fragments of a group whose edges are still arriving are not
 joins another community is a merge only if it is much of what the community lately was.
 """
 
-from ncgt_stream.core.communities import gather_members, majority
+from ncgt_stream.core.communities import count_of, gather_members, majority
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.heirs import touch
 from ncgt_stream.core.maps import lookup
@@ -68,10 +68,8 @@ def _parent_of(s: State, story: Story) -> int:
     for index in range(s.found.size):
         row = s.nodes[s.found[index]]
         s.found[index], row.origin = lookup(s.story_index, row.origin - 1) if row.origin else 0, 0
-    parent, votes = majority(s.found), 0
-    for origin in s.found:
-        votes += origin == parent
-    return parent if 2 * votes > s.found.size and s.stories[parent].reported else 0
+    parent = majority(s.found)
+    return parent if 2 * count_of(s.found, parent) > s.found.size and s.stories[parent].reported else 0
 
 
 @kernel

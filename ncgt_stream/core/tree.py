@@ -11,6 +11,7 @@ runs out the tree is stale: it is rebuilt once changes have earned that, or when
 
 from ncgt_stream.core.adjacency import expect_table, locate, slots_of
 from ncgt_stream.core.agenda import NEVER, empty, first_key, schedule, take, upcoming
+from ncgt_stream.core.communities import count_of, majority
 from ncgt_stream.core.compiler import inline, kernel
 from ncgt_stream.core.state import LOST, State, Tier, Tree
 from ncgt_stream.core.vectors import add_row, grow, prefetch, push, wipe
@@ -19,6 +20,7 @@ _CREDIT_PER_CHANGE = 256
 """In slots scanned."""
 _GRUDGE, _MOST_GRUDGE = 4, 16
 """A tree that soon goes stale again waits this many times as long, up to this many times a rebuild's cost."""
+_SAMPLE, _LONGEST_NECK = 32, 32
 _UNLIMITED = 2**62
 
 
@@ -131,13 +133,19 @@ def _hang_on_highest(s: State, x: int) -> None:
 
 
 @kernel
-def _plant(s: State) -> None:
-    """Root the orphans that no tree reaches, the best connected first: a hub seldom loses its place."""
-    tree, tier = s.tree, s.tiers[0]
-    hub = 0
-    for x in tree.orphans:
-        if tree.branches[x].root == 0 and tier.units[x].degree > tier.units[hub].degree:
+def _best_connected(s: State, top: int, bottom: int) -> int:
+    """The orphan of highest degree on these levels. One that hangs nowhere is on level 0."""
+    hub, units = 0, s.tiers[0].units
+    for x in s.tree.orphans:
+        if top <= s.tree.branches[x].level <= bottom and units[x].degree > units[hub].degree:
             hub = x
+    return hub
+
+
+@kernel
+def _plant(s: State, hub: int) -> None:
+    """Root the orphans that no tree reaches, `hub` first: a well connected node seldom loses its place."""
+    tree, tier = s.tree, s.tiers[0]
     for index in range(-1, tree.orphans.size):
         x = hub if index < 0 else tree.orphans[index]
         if tree.branches[x].root == 0 and tier.places[x].community:
@@ -179,7 +187,7 @@ def _repair(s: State) -> None:
     for x in tree.orphans:
         _hang_on_highest(s, x)
     _flood(s, 0)
-    _plant(s)
+    _plant(s, _best_connected(s, 0, 0))
     for pair in tree.shortcuts:
         if tree.credit >= 0:
             _take_shortcut(s, pair.a, pair.b)
@@ -194,14 +202,47 @@ def _forget_repairs(tree: Tree) -> None:
 
 
 @kernel
-def rebuild_tree(s: State) -> None:
-    """Search the whole graph afresh. The credit and the stale flag are left alone."""
-    tree, credit = s.tree, s.tree.credit
-    tree.credit, tree.widths.size, tree.orphans.size = _UNLIMITED, 0, 0
+def _unhang_all(tree: Tree) -> None:
+    tree.widths.size = tree.orphans.size = 0
     for x in range(1, tree.branches.size):
         wipe(tree.branches[x])
         push(tree.orphans, x)
-    _plant(s)
+
+
+@kernel
+def _neck(s: State, root: int) -> int:
+    """The deepest level on which one node has most of a sample of the root's tree beneath it."""
+    branches, sample = s.tree.branches, s.found
+    sample.size = 0
+    for x in range(1, branches.size, 1 + branches.size // _SAMPLE):
+        if branches[x].root == root:
+            push(sample, x)
+    for level in range(min(s.tree.widths.size, _LONGEST_NECK), 0, -1):
+        for index in range(sample.size):
+            while branches[sample[index]].level > level:
+                sample[index] = branches[sample[index]].parent
+        if count_of(sample, majority(sample)) > max(0.75 * sample.size, _SAMPLE / 2):
+            return level
+    return 0
+
+
+@kernel
+def rebuild_tree(s: State) -> None:
+    """Search the whole graph afresh. The credit and the stale flag are left alone.
+
+    If the largest hub lies behind a neck, each change to the neck would shift all levels. So one just
+    past the neck is the root instead.
+    """
+    tree, credit = s.tree, s.tree.credit
+    tree.credit = _UNLIMITED
+    _unhang_all(tree)
+    hub = _best_connected(s, 0, 0)
+    _plant(s, hub)
+    neck = _neck(s, hub)
+    if 0 < neck < _LONGEST_NECK:
+        hub = _best_connected(s, neck, neck + 2)
+        _unhang_all(tree)
+        _plant(s, hub)
     _forget_repairs(tree)
     tree.credit = credit
 
