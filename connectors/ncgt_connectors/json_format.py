@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import repeat
 from operator import attrgetter
 from typing import Annotated, Any, Final
 
@@ -68,14 +69,16 @@ class JsonFormat(Format):
         else:
             events, origins = _flatten(values, rejected)
         sources, targets = [event.source for event in events], [event.target for event in events]
-        ops = np.array([self._ops.get(event.op, 0) for event in events], np.int8)
+        words = [event.op for event in events]
+        ops = np.fromiter(map(self._ops.get, words, repeat(0)), np.int8, len(words))
         for row in np.flatnonzero(np.abs(ops) == ADD_NODE).tolist():
             sources[row] = targets[row] = events[row].node
         weights = np.array([1.0 if (weight := event.weight) is None else weight for event in events])
         times, faults = self._times([event.time for event in events], messages.times[origins])
-        if None in sources or None in targets or not ops.all():
+        if _has_none(sources) or _has_none(targets) or not ops.all():
             faults.update(self._gaps(events, ops))
-        faults.update(self._stray_removals(events))
+        if _has_none(words):
+            faults.update(self._stray_removals(events))
         for row, cause in sorted(faults.items()):
             rejected.setdefault(int(origins[row]), cause)
         return Decoded(EventBatch(sources, targets, ops, weights, times), origins, rejected)
@@ -129,6 +132,10 @@ def _event_type(names: Mapping[str, str], op_like: list[str]) -> Any:
         ("time", float | str | None, None),
     ]
     return msgspec.defstruct("Event", fields, rename=names, gc=False)
+
+
+def _has_none(values: list[Any]) -> bool:
+    return not all(values) and None in values  # `all` is several times quicker
 
 
 def _flatten(values: list[Any], rejected: dict[int, str]) -> tuple[list[Any], NDArray[np.int64]]:

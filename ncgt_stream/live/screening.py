@@ -1,6 +1,7 @@
 """Checks on decoded events. The engine refuses a whole batch for one bad value, so none may reach it."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -51,24 +52,27 @@ def _value_faults(
 
 def _ids(nodes: list[Any], faults: dict[int, str]) -> pl.Series:
     """Integers if all are, else text: to the engine, 7 and "7" are one node."""
+    if _are_text_ids(nodes):
+        return pl.Series(nodes, dtype=pl.String)
     kinds = set(map(type, nodes))
-    try:
+    with suppress(OverflowError, ValueError):
         if kinds <= {int}:
-            return pl.Series(np.array(nodes, np.int64))
-        if kinds <= {int, str}:
-            texts = nodes if kinds == {str} else list(map(str, nodes))
-            # A character takes four bytes at most.
-            if (
-                all(texts)
-                and max(map(len, texts)) <= MAX_ID_BYTES // 4
-                and b"\0" not in "".join(texts).encode()
-            ):
-                return pl.Series(texts, dtype=pl.String)
-    except (OverflowError, ValueError):
-        pass
+            return pl.Series(np.fromiter(nodes, np.int64, len(nodes)))
+        if kinds == {int, str} and _are_text_ids(spelled := list(map(str, nodes))):
+            return pl.Series(spelled, dtype=pl.String)
     texts = []
     for row, node in enumerate(nodes):
         if fault := id_fault(node):
             faults[row] = fault
         texts.append(None if fault else str(node))
     return pl.Series(texts, dtype=pl.String)
+
+
+def _are_text_ids(nodes: list[Any]) -> bool:
+    """Whether all are text and valid, in one pass over the objects."""
+    try:
+        text = np.frombuffer("\0".join(["", *nodes, ""]).encode(), np.uint8)
+    except (TypeError, ValueError):
+        return False
+    lengths = np.diff(np.flatnonzero(text == 0)) - 1
+    return len(lengths) == len(nodes) > 0 and lengths.min() > 0 and lengths.max() <= MAX_ID_BYTES

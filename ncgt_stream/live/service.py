@@ -27,8 +27,8 @@ from ncgt_stream.words import graph_size, plural
 
 log = logging.getLogger(__name__)
 
-_TURNS_AHEAD = 32
-"""About half a second of batches, so that reading goes on through a slow one."""
+_TURNS_AHEAD = 64
+"""About a second of batches, so that reading goes on through a slow one."""
 
 DEAD_LETTERS: Final = "dead-letters.jsonl"
 _PUBLISH_GRACE_SECONDS: Final = 3.0
