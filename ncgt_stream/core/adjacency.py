@@ -137,9 +137,8 @@ def _compact(tier: Tier, slots: int) -> None:
     tier.kept, tier.swept = end, header
     if header == tier.slots.size:
         tier.slots.size, tier.weights.size, tier.swept = end, min(tier.weights.size, end), 0
-        if 2 * end < tier.slots.capacity:
-            fit(tier.slots)
-            fit(tier.weights)
+        fit(tier.slots)
+        fit(tier.weights)
 
 
 @kernel
