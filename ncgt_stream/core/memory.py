@@ -57,6 +57,8 @@ class Vec(Struct, Generic[T]):
     size: int
     capacity: int
     allocation: int
+    mapped: int
+    """The length of its mapping, if it has one in place of an allocation on the heap."""
 
     if TYPE_CHECKING:
         item: Any

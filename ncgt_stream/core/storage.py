@@ -8,19 +8,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ncgt_stream.core.allocation import reallocate
 from ncgt_stream.core.memory import Struct, Vec, address_of
-from ncgt_stream.core.vectors import reserve
 
-_free = ctypes.PYFUNCTYPE(None, ctypes.c_int64)(("PyMem_RawFree", ctypes.pythonapi))
+
+def _free(vector: Vec[Any]) -> None:
+    if vector.data:
+        reallocate.call(address_of(vector), 0, 0)
 
 
 def _assign(vector: Vec[Any], items: NDArray[Any]) -> None:
     """Replace the contents, in an allocation that just fits."""
     fresh = type(vector)()
-    reserve.call(address_of(fresh), len(items), vector.dtype.itemsize)
+    reallocate.call(address_of(fresh), len(items), vector.dtype.itemsize)
     fresh.size = len(items)
     fresh.view().view(np.uint8)[:] = np.ascontiguousarray(items, vector.dtype).view(np.uint8)
-    _free(vector.allocation)
+    _free(vector)
     ctypes.memmove(address_of(vector), address_of(fresh), ctypes.sizeof(fresh))
 
 
@@ -98,7 +101,7 @@ def release(owner: Struct) -> None:
     if isinstance(owner, Vec):
         for index in range(owner.size if _holds_vectors(owner.item) else 0):
             release(owner[index])
-        _free(owner.allocation)
+        _free(owner)
         return
     for name, ctype, *_ in owner._fields_:
         if _holds_vectors(ctype):

@@ -1,7 +1,6 @@
-"""What kernels can do to a `Vec` beyond indexing it. All allocation of the core happens in `_reserve`."""
+"""What kernels can do to a `Vec` beyond indexing it."""
 
 import ctypes
-import sys
 from typing import TYPE_CHECKING, Any
 
 from llvmlite import ir
@@ -9,7 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from ncgt_stream.core.compiler import emit_call, entry, kernel
+from ncgt_stream.core.allocation import make_room
+from ncgt_stream.core.compiler import emit_call, kernel
 from ncgt_stream.core.lowering import (
     INT32,
     INT64,
@@ -20,44 +20,10 @@ from ncgt_stream.core.lowering import (
     set_item,
     value_type,
 )
-from ncgt_stream.core.memory import ALIGNMENT, T, Vec, i32
+from ncgt_stream.core.memory import T, Vec, i32
 
 PROBE = 4
-_SPARE = ALIGNMENT + 8 * PROBE
-_PAGE = 4096
-_HUGE_PAGE = 2 << 20
-_MALLOC_HEADER = 32
-_MADV_HUGEPAGE = 14
-_LINUX = sys.platform == "linux"
-
-_reallocate = types.ExternalFunction("PyMem_RawRealloc", types.int64(types.int64, types.int64))
-_move = types.ExternalFunction("memmove", types.int64(types.int64, types.int64, types.int64))
-_advise = types.ExternalFunction("madvise", types.int32(types.int64, types.int64, types.int32))
-
-
-@kernel
-def _reserve(vector: Vec, wanted: int, item_bytes: int) -> None:  # type: ignore[type-arg]
-    """Make room for `wanted` items. Large vectors fill whole huge pages, which spares TLB misses."""
-    length = max(wanted, vector.capacity + vector.capacity // 2, 8) * item_bytes + _SPARE
-    huge = _LINUX and length >= _HUGE_PAGE // 2
-    if huge:
-        length += -(length + _MALLOC_HEADER) % _HUGE_PAGE
-    offset = vector.data - vector.allocation
-    allocation = _reallocate(vector.allocation, length)
-    if allocation == 0:
-        raise MemoryError("the graph does not fit in memory")
-    if _LINUX and huge:
-        _advise(allocation - allocation % _PAGE, length + allocation % _PAGE, _MADV_HUGEPAGE)
-    vector.allocation = allocation
-    vector.data = allocation + -allocation % ALIGNMENT
-    vector.capacity = (length - _SPARE) // item_bytes
-    if vector.data != allocation + offset:
-        _move(vector.data, allocation + offset, vector.size * item_bytes)
-
-
-@entry
-def reserve(vector: Vec, wanted: int, item_bytes: int) -> None:  # type: ignore[type-arg]
-    _reserve(vector, wanted, item_bytes)
+"""Rows of 8 bytes, which `allocation.PADDING` must cover."""
 
 
 @kernel
@@ -72,7 +38,7 @@ def _next_index(free: Vec[i32], size: int) -> int:
 def _set_size(context: Any, builder: Any, vector: Any, pointer: Any, size: Any) -> None:
     capacity = get_field(context, builder, vector, pointer, "capacity")
     with cgutils.if_unlikely(builder, builder.icmp_signed(">", size, capacity)):
-        emit_call(context, builder, _reserve, [pointer, size, INT64(ctypes.sizeof(vector.layout.item))])
+        emit_call(context, builder, make_room, [pointer, size, INT64(ctypes.sizeof(vector.layout.item))])
     set_field(context, builder, vector, pointer, "size", size)
 
 
