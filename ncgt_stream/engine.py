@@ -174,6 +174,7 @@ class Engine(Queries):
         for vector in (
             s.transfers,
             s.turns,
+            s.keys.tokens,
             s.keys.spelled,
             s.keys.spelled_text,
             s.found,

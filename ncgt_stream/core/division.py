@@ -57,6 +57,8 @@ def _sort_queue(s: State, tier: Tier) -> None:
 @inline
 def _expect_families(s: State, tier: Tier, index: int) -> None:
     expect_listed(tier, tier.queue, index)
+    if index + 2 * AHEAD < tier.queue.size:
+        prefetch(s.tree.branches, tier.queue[index + 2 * AHEAD])
     if index + AHEAD < tier.queue.size:
         expect_unit(tier, s.tree.branches[tier.queue[index + AHEAD]].parent)
     if index + AHEAD // 2 < tier.queue.size:

@@ -20,7 +20,8 @@ _CREDIT_PER_CHANGE = 256
 """In slots scanned."""
 _GRUDGE, _MOST_GRUDGE = 4, 16
 """A tree that soon goes stale again waits this many times as long, up to this many times a rebuild's cost."""
-_SAMPLE, _LONGEST_NECK = 32, 32
+_SAMPLE, _DEEPEST = 32, 128
+"""The nodes by which a neck is found, in a tree of at most so many levels."""
 _UNLIMITED = 2**62
 
 
@@ -217,7 +218,7 @@ def _neck(s: State, root: int) -> int:
     for x in range(1, branches.size, 1 + branches.size // _SAMPLE):
         if branches[x].root == root:
             push(sample, x)
-    for level in range(min(s.tree.widths.size, _LONGEST_NECK), 0, -1):
+    for level in range(s.tree.widths.size - 1, 0, -1):
         for index in range(sample.size):
             while branches[sample[index]].level > level:
                 sample[index] = branches[sample[index]].parent
@@ -238,8 +239,8 @@ def rebuild_tree(s: State) -> None:
     _unhang_all(tree)
     hub = _best_connected(s, 0, 0)
     _plant(s, hub)
-    neck = _neck(s, hub)
-    if 0 < neck < _LONGEST_NECK:
+    neck = _neck(s, hub) if tree.widths.size <= _DEEPEST else 0
+    if neck:
         hub = _best_connected(s, neck, neck + 2)
         _unhang_all(tree)
         _plant(s, hub)

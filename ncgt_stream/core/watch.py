@@ -101,12 +101,12 @@ def has_drifted(s: State) -> bool:
     if watch.high == 0:
         _watch_from_here(s)
     watch.high, watch.low = max(watch.high, now), min(watch.low, now)
-    unit, spread = watch.high * (1 << watch.losses), watch.high - watch.low
+    unit, spread = abs(watch.high) * (1 << watch.losses), watch.high - watch.low
     if watch.changes < max(_SPACING * s.edge_count, _FEWEST_CHANGES):
         return False
     if watch.gained > 2 * watch.lost:
         return spread > _DRIFT_IN_GROWTH * unit
-    return spread > _DRIFT * unit or (watch.losses == 0 and watch.high - now > _FALL * watch.high)
+    return spread > _DRIFT * unit or (watch.losses == 0 and watch.high - now > _FALL * unit)
 
 
 @kernel
