@@ -1,6 +1,6 @@
 """Section 4 of the paper: its baselines on LFR graphs and on large graphs without known communities."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
@@ -27,18 +27,16 @@ def large_graphs(run: Run) -> None:
                     table.add(graph=graph.name, **row)
 
 
-def _families(run: Run) -> list[Iterator[Graph]]:
+def _families(run: Run) -> Iterator[Iterable[Graph]]:
     """Each from small to large, so that a baseline that runs out of time can be spared the rest."""
     if run.graphs:
-        return [iter([datasets.read(path)]) for path in run.graphs]
-
-    def others() -> Iterator[Graph]:
-        if not run.quick:
-            yield from datasets.public(run, "com-dblp.ungraph.txt.gz", "cnr-2000.txt.gz")
-        yield graphs.road(run.size(10_000, 1_000_000))
-        yield graphs.hubs(run.size(20_000, 2_000_000))
-
-    return [map(graphs.lfr, run.size((3000,), (10_000, 100_000, 500_000, 1_000_000))), others()]
+        yield from ([datasets.read(path)] for path in run.graphs)
+        return
+    yield map(graphs.lfr, run.size((3000,), (10_000, 100_000, 500_000, 1_000_000)))
+    if not run.quick:
+        yield from ([graph] for graph in datasets.public(run, "com-dblp.ungraph.txt.gz", "cnr-2000.txt.gz"))
+    yield [graphs.road(run.size(10_000, 1_000_000))]
+    yield [graphs.hubs(run.size(20_000, 2_000_000))]
 
 
 def sweeps(run: Run) -> None:
