@@ -171,7 +171,7 @@ def _apply_events(s: State, ops: Codes, weights: Floats, times: Floats) -> None:
 def _mend_sums(s: State, before: float) -> None:
     """Sum anew after a large batch, which keeps no sums, or if they once held a far larger total.
 
-    That costs precision, though never with whole numbers below 2^53.
+    Such a total leaves rounding errors behind, unless all weights are whole numbers below 2^53.
     """
     if s.report.changes and (s.tiers[0].weighted or s.peak > 2**25):
         s.rounding = s.rounding * (before / s.total) ** 4 + s.report.changes * (s.peak / s.total) ** 4
