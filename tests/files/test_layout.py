@@ -184,7 +184,16 @@ def test_two_kinds_of_numbered_things_are_not_merged(header, columns, save, read
 
 @pytest.mark.parametrize(
     "header",
-    ["u,v", "user,friend", "from_page,to_page", "author,coauthor", "user_id,other_user_id", "left,right"],
+    [
+        "u,v",
+        "user,friend",
+        "from_page,to_page",
+        "author,coauthor",
+        "user_id,other_user_id",
+        "left,right",
+        "buyer,seller",
+        "page_id,linked_page_id",
+    ],
 )
 def test_ends_of_one_kind_share_their_numbers(header, save, read):
     assert read(save(f"{header}\n1,2\n2,3\n")).distinct == (3, 2)

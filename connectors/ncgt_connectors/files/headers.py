@@ -21,6 +21,13 @@ _NO_KIND = set(
     start end left right first second one two a b winner loser""".split()  # noqa: SIM905
 )
 """Words that name an end of an edge, or the form of an id, and no kind of thing."""
+_OBJECTS = set(
+    """item i movie film show product sku book song track artist album playlist game video channel app tag
+    hashtag topic category page url post comment thread article paper document group forum subreddit
+    business restaurant venue place location store repo repository project course event job skill order
+    device disease drug""".split()  # noqa: SIM905
+)
+"""Kinds of thing that are numbered apart from whoever is tied to them."""
 
 # For each role, the names that say it outright, then those that suggest it.
 NAMES = {
@@ -78,11 +85,9 @@ def find_ends(header: Sequence[str], *, outright: bool = False) -> list[tuple[in
 
 
 def could_differ_in_kind(first: str, second: str) -> bool:
-    """Whether two ends could be a user and a movie, rather than a from_page and a to_page, or u and v."""
-    if find_ends([first, second]) or are_placeholders([first, second]) or max(len(first), len(second)) < 2:
-        return False
-    shorter, longer = sorted(map(_kind, (first, second)), key=len)
-    return not longer.endswith(shorter) if shorter else bool(longer)
+    """Whether two ends are like a user and a movie, unlike from_page and to_page, or buyer and seller."""
+    kinds = {_kind(first), _kind(second)}
+    return len(kinds) == 2 and not kinds.isdisjoint(_OBJECTS) and not find_ends([first, second])
 
 
 def _kind(name: str) -> str:
