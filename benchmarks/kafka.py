@@ -5,13 +5,12 @@ consumer is kafka-python with its CRC library and large polls, timed from its fi
 run`, a process with default settings, is timed from its "Ready" line until /metrics has counted every event;
 the engine's share is the part of that time spent inside `apply`. On the graph that results, single events are
 then timed from the producer's call until /metrics shows them, and the idle process's CPU is read. The broker
-runs on the same machine.
+runs on the same machine. The consumers take turns for three rounds, and each figure is the median.
 
 The pause for a checkpoint is the time to copy the engine's state; the file is written while batches go on.
 """
 
 import logging
-import signal
 import tempfile
 import threading
 import time
@@ -25,6 +24,7 @@ from kafka import KafkaConsumer, TopicPartition
 from benchmarks import graphs
 from benchmarks.harness import Run, timed
 from benchmarks.live import Message, Process, Topics
+from benchmarks.tables import Row
 from ncgt_stream import checkpoint
 from ncgt_stream.engine import Engine
 from ncgt_stream.live.options import DEFAULT_HORIZON
@@ -33,6 +33,8 @@ from tools.broker import Broker
 TARGETS = {"kafka-python": 0.7, "confluent": 2.0}
 """The least rate for each client, as a multiple of the bare consumer's."""
 PARTITIONS = 4
+ROUNDS = 3
+LONE_EVENTS = (10, 20)
 
 
 def suite(run: Run) -> None:
@@ -47,28 +49,40 @@ def suite(run: Run) -> None:
         for shape in run.size(("integer ids",), ("integer ids", "text ids, ISO times")):
             topic = topics.create(shape.partition(" ")[0], PARTITIONS)
             topics.write(topic, messages(edges.tolist(), text=shape.startswith("text")))
-            bare, count = bare_rate(broker.address, topic, len(edges)), len(edges)
-            for client, target in TARGETS.items():
-                options = ["--undirected", "--state", Path(work, topic, client), "--kafka-client", client]
-                with Process("run", topics.url(topic), *options) as service:
-                    rate = count / catch_up(service, count)
-                    in_engine = service.metric("ncgt_batch_duration_seconds_sum")
-                    waits = lone_events(service, topics, topic, run.size(10, 50))
-                    count += len(waits)
-                    table.add(
-                        messages=shape,
-                        client=client,
-                        events_per_s=rate,
-                        bare_per_s=bare,
-                        ratio=rate / bare,
-                        engine_share=in_engine * rate / len(edges),
-                        target_met=rate >= target * bare,
-                        lone_median_ms=1000 * np.median(waits),
-                        lone_max_ms=1000 * max(waits),
-                        idle_cpu_percent=idle_cpu(service, run.size(1, 4)),
-                    )
-                    service.finish(signal.SIGTERM)
+            rounds: dict[str, list[Row]] = {client: [] for client in TARGETS}
+            count = len(edges)
+            for number in range(run.size(1, ROUNDS)):
+                bare = bare_rate(broker.address, topic, len(edges))
+                for client, rows in rounds.items():
+                    state = Path(work, topic, client, str(number))
+                    options = ["--undirected", "--state", state, "--kafka-client", client]
+                    with Process("run", topics.url(topic), *options) as service:
+                        rows.append(follow(run, service, topics, topic, count, bare))
+                    count += run.size(*LONE_EVENTS)
+            for client, rows in rounds.items():
+                medians = {name: np.median([row[name] for row in rows]) for name in rows[0]}
+                table.add(
+                    messages=shape,
+                    client=client,
+                    **medians,
+                    target_met=bool(medians["ratio"] >= TARGETS[client]),
+                )
     checkpoint_pause(run)
+
+
+def follow(run: Run, service: Process, topics: Topics, topic: str, count: int, bare: float) -> Row:
+    rate = count / catch_up(service, count)
+    in_engine = service.metric("ncgt_batch_duration_seconds_sum")
+    waits = lone_events(service, topics, topic, run.size(*LONE_EVENTS))
+    return {
+        "events_per_s": rate,
+        "bare_per_s": bare,
+        "ratio": rate / bare,
+        "engine_share": in_engine * rate / count,
+        "lone_median_ms": 1000 * np.median(waits),
+        "lone_max_ms": 1000 * max(waits),
+        "idle_cpu_percent": idle_cpu(service, run.size(1, 2)),
+    }
 
 
 def messages(edges: list[list[int]], *, text: bool) -> Iterator[Message]:
