@@ -7,12 +7,12 @@ along which they can split later. A graph whose structure holds steady is never 
 """
 
 from ncgt_stream.core.blocks import detach
-from ncgt_stream.core.changes import enqueue, is_large
+from ncgt_stream.core.changes import is_large
 from ncgt_stream.core.communities import gather, majority, modularity, new_community
 from ncgt_stream.core.compiler import kernel
 from ncgt_stream.core.division import divide_by_similarity
 from ncgt_stream.core.game import carry, move
-from ncgt_stream.core.hierarchy import climb, flatten, settle_fully
+from ncgt_stream.core.hierarchy import flatten, replay_all, settle_fully
 from ncgt_stream.core.state import State
 from ncgt_stream.core.vectors import push
 from ncgt_stream.core.watch import has_drifted, may_be_splitting, note_challenge
@@ -24,14 +24,6 @@ _PRICE_OF_PARTS = 0.4
 share of its volume. The parts become blocks, so they split off by the ordinary game as soon as that pays."""
 _TRIES, _TRIED_EDGES = 3, 10_000
 """Luck counts most on a tiny graph, so a large batch there meets challengers for this many edges in all."""
-
-
-@kernel
-def _replay_all(s: State) -> None:
-    for number in range(s.height):
-        for x in range(1, s.tiers[number].units.size):
-            enqueue(s.tiers[number], x)
-    climb(s)
 
 
 @kernel
@@ -67,7 +59,7 @@ def _grow_challenger(s: State, finer: float) -> None:
     settle_fully(s)
     s.rules.resolution = resolution
     if finer > resolution:
-        _replay_all(s)
+        replay_all(s)
 
 
 @kernel
@@ -81,7 +73,7 @@ def _challenge(s: State, margin: float, finer: float) -> None:
     if not won:
         _reinstate(s)
         s.inside = inside
-        _replay_all(s)
+        replay_all(s)
     s.incumbents.size = 0
     s.report.challenges += 1
     note_challenge(s, won)

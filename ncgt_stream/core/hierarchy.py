@@ -14,7 +14,7 @@ from ncgt_stream.core.communities import gather, modularity, new_community
 from ncgt_stream.core.compiler import kernel
 from ncgt_stream.core.game import call_on, move, play_queue
 from ncgt_stream.core.state import MAX_TIERS, State, Tier
-from ncgt_stream.core.tuning import GAIN_PER_EDGE, LEAST_GAIN, MOST_GAIN, MOST_PASSES, SWEEP
+from ncgt_stream.core.tuning import GAIN_PER_EDGE, LEAST_GAIN, MOST_GAIN, MOST_PASSES, SWEEP, THRIFTY_EDGES
 from ncgt_stream.core.vectors import push
 
 _SWEEP_STEP = 256
@@ -177,6 +177,15 @@ def flatten(s: State) -> None:
 
 
 @kernel
+def replay_all(s: State) -> None:
+    """Let every unit of every tier play, in the blocks as they are."""
+    for number in range(s.height):
+        for x in range(1, s.tiers[number].units.size):
+            enqueue(s.tiers[number], x)
+    climb(s)
+
+
+@kernel
 def _is_called_on(s: State) -> bool:
     """Whether the last climb queued a unit on a tier that it had passed."""
     queued = 0
@@ -193,6 +202,9 @@ def settle_fully(s: State) -> None:
     for passes in range(1, MOST_PASSES + 1):
         before = modularity(s)
         climb(s)
+        if modularity(s) - before > worthwhile * abs(before) and s.edge_count > THRIFTY_EDGES:
+            before = modularity(s)
+            replay_all(s)
         if modularity(s) - before <= worthwhile * abs(before) or passes == MOST_PASSES:
             break
         flatten(s)

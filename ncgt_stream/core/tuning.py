@@ -35,3 +35,7 @@ MOST_PASSES = 12
 LEAST_GAIN, MOST_GAIN, GAIN_PER_EDGE = 0.001, 0.025, 2.5e-7
 """The share of modularity that a pass over a large batch must gain to earn another. It rises with the
 edges, as the cost of a pass does."""
+
+THRIFTY_EDGES = 250_000
+"""On a larger graph, a pass that earns another is first followed by a replay in the same blocks. That gains
+about as much at a third of the cost, and must earn the next pass in its turn."""

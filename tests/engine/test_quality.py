@@ -10,6 +10,7 @@ import pytest
 from benchmarks import streams
 from benchmarks.graphs import pair_keys, planted_edges
 from ncgt_stream import Engine
+from ncgt_stream.core.tuning import THRIFTY_EDGES
 
 
 def leiden(edges):
@@ -28,6 +29,15 @@ def test_cold_start(social):
     engine = Engine()
     engine.apply(*social.T)
     assert engine.modularity >= 0.995 * leiden(social)
+
+
+def test_cold_start_of_a_graph_large_enough_for_a_replay():
+    graph = nx.powerlaw_cluster_graph(THRIFTY_EDGES // 3, 4, 0.8, seed=1)
+    edges = np.random.default_rng(0).permutation(np.array(graph.edges))
+    engine = Engine()
+    engine.apply(*edges.T)
+    assert engine.modularity >= 0.995 * leiden(edges)
+    engine.verify()
 
 
 def test_growth(social):
