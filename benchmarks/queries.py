@@ -159,7 +159,7 @@ def from_memory(run: Run, graph: graphs.Graph, text: bool) -> tuple[dict[str, fl
 
 def from_kafka(run: Run) -> dict[str, Any]:
     nodes, rng = np.arange(100_000), np.random.default_rng(1)
-    graph = graphs.Graph("planted-100000, growing", graphs.planted_edges(nodes % 100, rng, degree=100), nodes)
+    graph = graphs.Graph("planted-100000, growing", graphs.planted_edges(nodes % 100, rng, degree=200), nodes)
     with tempfile.TemporaryDirectory() as work, Broker(Path(work, "broker")) as broker:
         topics, edges = Topics(broker.address), graph.shuffled()
         topics.write(topics.create("edges", PARTITIONS), messages(edges.tolist(), text=False))
