@@ -142,7 +142,8 @@ def checkpoint_pause(run: Run) -> None:
     now = time.time()
     engine = Engine(horizon=DEFAULT_HORIZON)
     engine.apply(edges[:, 0], edges[:, 1], times=np.full(len(edges), now))
-    state, pause = timed(engine.state, engine.room_for_state())
+    snapshot, pause = timed(engine.snapshot, engine.room_for_state())
+    state = snapshot.stored()
     with (
         tempfile.TemporaryDirectory() as work,
         run.table("checkpoint", "The pause for a checkpoint") as table,

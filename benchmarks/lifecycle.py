@@ -16,8 +16,8 @@ from typing import Any
 from benchmarks.harness import Run
 from ncgt_stream.batch import EventBatch, Node
 from ncgt_stream.engine import Engine
+from ncgt_stream.engine.update import Kind, LifecycleEvent
 from ncgt_stream.synthetic import EvolvingNetwork, pieces
-from ncgt_stream.update import Kind, LifecycleEvent
 
 SCORED: tuple[Kind, ...] = ("merge", "split", "birth", "death")
 FEEDS: dict[str, tuple[int | None, bool]] = {

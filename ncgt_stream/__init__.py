@@ -4,37 +4,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ncgt_stream.analysis import Step as Step
-    from ncgt_stream.analysis import detect as detect
-    from ncgt_stream.analysis import replay as replay
+    from ncgt_stream.analysis.detection import detect as detect
+    from ncgt_stream.analysis.replaying import Step as Step
+    from ncgt_stream.analysis.replaying import replay as replay
     from ncgt_stream.batch import EventBatch as EventBatch
     from ncgt_stream.engine import Engine as Engine
+    from ncgt_stream.engine.interop import edge_frame as edge_frame
+    from ncgt_stream.engine.interop import shares_frame as shares_frame
+    from ncgt_stream.engine.interop import to_frame as to_frame
+    from ncgt_stream.engine.interop import to_networkx as to_networkx
+    from ncgt_stream.engine.interop import to_pandas as to_pandas
+    from ncgt_stream.engine.interop import to_scipy as to_scipy
+    from ncgt_stream.engine.update import Update as Update
     from ncgt_stream.errors import BadEventError as BadEventError
     from ncgt_stream.errors import UserError as UserError
-    from ncgt_stream.interop import edge_frame as edge_frame
-    from ncgt_stream.interop import shares_frame as shares_frame
-    from ncgt_stream.interop import to_frame as to_frame
-    from ncgt_stream.interop import to_networkx as to_networkx
-    from ncgt_stream.interop import to_pandas as to_pandas
-    from ncgt_stream.interop import to_scipy as to_scipy
-    from ncgt_stream.update import Update as Update
 
 # Each name is imported on first use, so that `ncgt --help` does not wait for NumPy and Numba.
 _MODULES = {
     "BadEventError": "errors",
     "Engine": "engine",
     "EventBatch": "batch",
-    "Update": "update",
+    "Update": "engine.update",
     "UserError": "errors",
-    "Step": "analysis",
-    "detect": "analysis",
-    "replay": "analysis",
-    "edge_frame": "interop",
-    "shares_frame": "interop",
-    "to_frame": "interop",
-    "to_networkx": "interop",
-    "to_pandas": "interop",
-    "to_scipy": "interop",
+    "Step": "analysis.replaying",
+    "detect": "analysis.detection",
+    "replay": "analysis.replaying",
+    "edge_frame": "engine.interop",
+    "shares_frame": "engine.interop",
+    "to_frame": "engine.interop",
+    "to_networkx": "engine.interop",
+    "to_pandas": "engine.interop",
+    "to_scipy": "engine.interop",
 }
 __all__ = list(_MODULES)
 

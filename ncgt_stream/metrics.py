@@ -21,7 +21,7 @@ from prometheus_client import (
 )
 
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.update import Kind, Update
+from ncgt_stream.engine.update import Kind, Update
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.update import Update
+from ncgt_stream.engine.update import Update
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine

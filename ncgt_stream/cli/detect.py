@@ -49,7 +49,8 @@ def detect(
     from ncgt_connectors.outputs import gephi, tables
     from ncgt_connectors.outputs.staging import Staging
 
-    from ncgt_stream import interop, pipeline
+    from ncgt_stream import pipeline
+    from ncgt_stream.engine import interop
 
     out = None if out == Path("-") else out
     if shares == Path("-"):

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from ncgt_connectors.files.truth import Truth
     from ncgt_connectors.outputs.folder import ReplayFolder
 
-    from ncgt_stream.analysis import Step
+    from ncgt_stream.analysis.replaying import Step
 
 
 class TableFormat(StrEnum):
@@ -91,7 +91,7 @@ def replay(
     from ncgt_connectors.outputs.staging import Staging
 
     from ncgt_stream import pipeline
-    from ncgt_stream.analysis import play
+    from ncgt_stream.analysis.replaying import play
     from ncgt_stream.engine import Engine
     from ncgt_stream.web.report import Report
 
@@ -163,7 +163,7 @@ def _follow(
     import polars as pl
     from ncgt_connectors.outputs.tables import write_csv
 
-    from ncgt_stream.interop import to_frame
+    from ncgt_stream.engine.interop import to_frame
 
     timeline, scores = [], []
     kinds: Counter[str] = Counter()

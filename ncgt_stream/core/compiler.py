@@ -106,10 +106,16 @@ def inline(function: F) -> F:
 
 
 @cache
+def core_name() -> str:
+    """A digest of the core's source. Cores of one name give the same ids for the same batches."""
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+    return hashlib.sha256(sources).hexdigest()[:16]
+
+
+@cache
 def cache_folder() -> Path:
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
     digest = hashlib.sha256(
-        sources + f"{numba.__version__} {numba.config.BOUNDSCHECK} {MAX_ID_BYTES}".encode()
+        f"{core_name()} {numba.__version__} {numba.config.BOUNDSCHECK} {MAX_ID_BYTES}".encode()
     )
     return Path(numba.config.CACHE_DIR or user_cache_path("ncgt-stream"), f"core-{digest.hexdigest()[:16]}")
 

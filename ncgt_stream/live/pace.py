@@ -3,7 +3,7 @@
 from typing import Final
 
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.update import Update
+from ncgt_stream.engine.update import Update
 
 BATCH_SECONDS: Final = 0.018
 MIN_EVENTS: Final = 1000

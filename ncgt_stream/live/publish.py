@@ -15,9 +15,9 @@ import msgspec
 from numpy.typing import NDArray
 
 from ncgt_stream.batch import EventBatch
+from ncgt_stream.engine.update import LifecycleEvent, Update
 from ncgt_stream.live.control import Control
 from ncgt_stream.live.protocols import Outlet
-from ncgt_stream.update import LifecycleEvent, Update
 from ncgt_stream.words import plural
 
 log = logging.getLogger(__name__)

@@ -63,7 +63,7 @@ class Saver:
     def copy_engine(self) -> State:
         """The pause of a checkpoint: a copy of the engine, into memory got beforehand if there is any."""
         room, self._room = self._room, None
-        return State(*self._engine.state(room))
+        return State(*self._engine.snapshot(room).stored())
 
     def save_in_background(self, state: State) -> None:
         self._thread = threading.Thread(target=self._try, args=(state,), name="ncgt-checkpoint")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ncgt_stream.update import Moves
+from ncgt_stream.engine.update import Moves
 
 ABSENT = -1
 OTHERS = -2

@@ -7,7 +7,7 @@ from itertools import islice, takewhile
 from typing import TYPE_CHECKING, Any
 
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.update import Update
+from ncgt_stream.engine.update import Update
 from ncgt_stream.web import schemas
 from ncgt_stream.web.views import event_json
 

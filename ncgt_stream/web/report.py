@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from ncgt_stream.batch import EventBatch, Node
-from ncgt_stream.update import LifecycleEvent, Update
+from ncgt_stream.engine.update import LifecycleEvent, Update
 from ncgt_stream.web import pages, views
 from ncgt_stream.web.flows import OTHERS, Flows
 

@@ -16,12 +16,12 @@ from fastapi.responses import HTMLResponse, JSONResponse, PlainTextResponse, Res
 from fastapi.staticfiles import StaticFiles
 
 from ncgt_stream.batch import EventBatch
+from ncgt_stream.engine.update import Update
+from ncgt_stream.engine_lock import EngineLock
 from ncgt_stream.errors import UserError
 from ncgt_stream.metrics import CONTENT_TYPE, Metrics
-from ncgt_stream.update import Update
 from ncgt_stream.web import access, api, pages, schemas
 from ncgt_stream.web.recent import Recent
-from ncgt_stream.web.turns import EngineLock
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine

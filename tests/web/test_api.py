@@ -9,10 +9,11 @@ import httpx
 import networkx as nx
 import pytest
 
+from ncgt_stream import engine_lock
 from ncgt_stream.batch import REMOVE
 from ncgt_stream.engine import Engine
 from ncgt_stream.errors import UserError
-from ncgt_stream.web import api, recent, turns
+from ncgt_stream.web import api, recent
 from ncgt_stream.web.server import Server
 from tests.web.helpers import IMG, batch_of, clique, history
 
@@ -259,7 +260,7 @@ def test_each_answer_is_one_view_while_ingest_never_rests(serve):
 
 
 def test_a_long_batch_holds_up_queries_alone_and_too_many_are_refused(service, monkeypatch):
-    monkeypatch.setattr(turns, "MAX_WAITING", 2)
+    monkeypatch.setattr(engine_lock, "MAX_WAITING", 2)
     with ThreadPoolExecutor(4) as pool:
         with service.server.lock:
             queries = [pool.submit(service.client.get, "api/summary") for _ in range(4)]

@@ -11,12 +11,12 @@ import polars as pl
 
 from ncgt_connectors.outputs import gephi, tables
 from ncgt_connectors.outputs.staging import Staging
-from ncgt_stream import interop
+from ncgt_stream.engine import interop
 from ncgt_stream.errors import UserError
 from ncgt_stream.web.views import event_json
 
 if TYPE_CHECKING:
-    from ncgt_stream.analysis import Step
+    from ncgt_stream.analysis.replaying import Step
     from ncgt_stream.engine import Engine
 
 _SUFFIXES = "|".join(map(re.escape, tables.FORMATS + gephi.FORMATS))

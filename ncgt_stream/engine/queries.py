@@ -10,13 +10,13 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from ncgt_stream import ids
-from ncgt_stream.answers import Block, Community, Explanation, Player
 from ncgt_stream.batch import Node
 from ncgt_stream.core import memory, queries, storage
 from ncgt_stream.core.columns import Indices, community_ids, links, live_units
 from ncgt_stream.core.game import TIE
 from ncgt_stream.core.state import State
+from ncgt_stream.engine import encoding
+from ncgt_stream.engine.answers import Block, Community, Explanation, Player
 from ncgt_stream.errors import UserError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -89,7 +89,7 @@ class Queries:
         return self._s.batches
 
     def _find(self, node: Node) -> int:
-        return queries.find_nodes.call(self._address, ids.as_text(ids.spell(node) + "\0"))
+        return queries.find_nodes.call(self._address, encoding.as_text(encoding.spell(node) + "\0"))
 
     def _index(self, node: Node) -> int:
         if index := self._find(node):
@@ -103,7 +103,7 @@ class Queries:
             return self._s.communities[index].head_tier, self._s.communities[index].head
         raise KeyError(community)
 
-    def _names(self, nodes: Any, decode: Callable[..., Any] = ids.decode) -> Any:
+    def _names(self, nodes: Any, decode: Callable[..., Any] = encoding.decode) -> Any:
         queries.spell_nodes.call(self._address, np.ascontiguousarray(nodes, np.int64))
         return decode(self._s.keys.spelled.view(), self._s.keys.spelled_text.tobytes())
 
@@ -131,7 +131,7 @@ class Queries:
     def communities_of(self, nodes: Iterable[Node]) -> Indices:
         """The community of each node, or -1 where it is unknown."""
         nodes = list(nodes)
-        queries.find_nodes.call(self._address, ids.as_text(ids.join(nodes)))
+        queries.find_nodes.call(self._address, encoding.as_text(encoding.join(nodes)))
         found = self._s.found.view().astype(np.int64)
         if len(found) != len(nodes):  # one of them is no id at all
             found = np.array([self._find(node) for node in nodes], np.int64)
@@ -145,7 +145,7 @@ class Queries:
     def membership_columns(self, *, series: bool = False) -> tuple[Any, Indices]:
         """(nodes, communities). The nodes are an int64 or object array, or with `series` a Polars series."""
         nodes = live_units(self._s.tiers[0])
-        names = self._names(nodes, ids.decode_series if series else ids.decode)
+        names = self._names(nodes, encoding.decode_series if series else encoding.decode)
         return names, community_ids(self._s, self._s.tiers[0], nodes)
 
     @locked
@@ -294,7 +294,7 @@ class Queries:
         """(node, community, share) for every share of every node. `series` is as for `membership_columns`."""
         players, shares = self._games(live_units(self._s.tiers[0]))
         players, shares = players[shares > 0], shares[shares > 0]
-        names = self._names(players["node"], ids.decode_series if series else ids.decode)
+        names = self._names(players["node"], encoding.decode_series if series else encoding.decode)
         return names, players["community"].copy(), shares
 
     @locked

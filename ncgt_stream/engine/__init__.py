@@ -4,23 +4,24 @@ import math
 import os
 import secrets
 from collections.abc import Mapping
-from dataclasses import asdict
 from datetime import timedelta
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ncgt_stream import checkpoint, ids, values
+from ncgt_stream import checkpoint
 from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE, Ids, Node
 from ncgt_stream.core import compiler, storage, stream
 from ncgt_stream.durations import parse_duration
+from ncgt_stream.engine import encoding, values
+from ncgt_stream.engine.queries import Queries, locked
+from ncgt_stream.engine.settings import Settings
+from ncgt_stream.engine.stored import Snapshot
+from ncgt_stream.engine.update import Update
+from ncgt_stream.engine.values import NO_FLOATS, NO_OPS, Time
+from ncgt_stream.engine.verification import verify
 from ncgt_stream.errors import BadEventError, UserError
-from ncgt_stream.queries import Queries, locked
-from ncgt_stream.settings import Settings
-from ncgt_stream.update import Update
-from ncgt_stream.values import NO_FLOATS, NO_OPS, Time
-from ncgt_stream.verification import verify
 from ncgt_stream.words import graph_size
 
 Duration = float | timedelta | str
@@ -47,6 +48,9 @@ class Engine(Queries):
 
     Threads may share an engine; their calls run one at a time.
     """
+
+    core = compiler.core_name()
+    """Names the compiled core. Two engines of one core give the same ids for the same batches."""
 
     def __init__(
         self,
@@ -113,10 +117,10 @@ class Engine(Queries):
             values.check_times(times, rows),
         )
         until = -math.inf if clock is None else values.time_of(clock)
-        encoded = ids.encode(sources, targets)
+        encoded = encoding.encode(sources, targets)
         with self._lock:
             if not stream.apply.call(self._address, *encoded, *columns, rows, until):
-                raise ids.first_fault(sources, targets)
+                raise encoding.first_fault(sources, targets)
             return self._finish(rows)
 
     def _finish(self, rows: int) -> Update:
@@ -126,18 +130,18 @@ class Engine(Queries):
         return update
 
     def _apply_one(self, op: int, source: Node, target: Node, weight: float, time: Time | None) -> Update:
-        text = ids.as_text(f"{ids.spell(source)}\0{ids.spell(target)}\0")
+        text = encoding.as_text(f"{encoding.spell(source)}\0{encoding.spell(target)}\0")
         weight = values.weight_of(weight)
         weights = NO_FLOATS if weight == 1 else np.array([weight])
         if time is None and self._timed and op == ADD:
             raise BadEventError(0, _NEEDS_TIMES)
         times = NO_FLOATS if time is None else np.array([values.time_of(time)])
         with self._lock:
-            none = ids.NO_INTEGERS
+            none = encoding.NO_INTEGERS
             if not stream.apply.call(
                 self._address, none, none, text, _OP_COLUMNS[op], weights, times, 1, -math.inf
             ):
-                raise ids.first_fault([source], [target])
+                raise encoding.first_fault([source], [target])
             return self._finish(1)
 
     def add_edge(self, source: Node, target: Node, weight: float = 1.0, time: Time | None = None) -> Update:
@@ -193,17 +197,22 @@ class Engine(Queries):
         storage.trim(s)
 
     def room_for_state(self) -> NDArray[np.uint8]:
-        """Memory for `state` to copy into. Getting it is most of the cost, and batches go on meanwhile."""
+        """Memory for `snapshot` to copy into. Getting it is most of the cost, and batches go on meanwhile."""
         with self._lock:
             size = storage.size_of(self._s)
         return np.ones(size + size // 16, np.uint8)
 
     @locked
-    def state(self, room: NDArray[np.uint8] | None = None) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
-        """A private copy of everything, as arrays and a JSON document, for `from_state`."""
+    def snapshot(self, room: NDArray[np.uint8] | None = None) -> Snapshot:
+        """A private copy of everything. Batches wait for this, and not for `Snapshot.stored`."""
         self._forget_output()
-        arrays, scalars = storage.dump(self._s, np.empty(0, np.uint8) if room is None else room)
-        return arrays, {"settings": asdict(self.settings), "scalars": scalars}
+        return Snapshot(
+            self.settings, *storage.dump(self._s, np.empty(0, np.uint8) if room is None else room)
+        )
+
+    def state(self) -> tuple[checkpoint.Arrays, dict[str, Any]]:
+        """The stored form, as arrays and a JSON document, for `from_state`."""
+        return self.snapshot().stored()
 
     @classmethod
     def from_state(cls, arrays: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> Self:

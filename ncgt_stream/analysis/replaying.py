@@ -1,7 +1,6 @@
-"""`detect` and `replay` for Python: from files, data frames, NetworkX graphs or SciPy matrices."""
+"""`replay`: the steps of a timed log or a history of snapshots."""
 
 import dataclasses
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -10,19 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from ncgt_connectors.files.history import History, Source, open_history
-from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.steps import Every
 
 from ncgt_stream import pipeline
+from ncgt_stream.analysis.options import log_notes, prepare
 from ncgt_stream.batch import EventBatch
 from ncgt_stream.durations import parse_duration
+from ncgt_stream.engine.update import LifecycleEvent, Update
 from ncgt_stream.errors import UserError
-from ncgt_stream.update import LifecycleEvent, Update
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,24 +83,6 @@ def play(
             totals[:], events = 0, []
 
 
-def detect(source: Source, **options: Any) -> "Engine":
-    """The communities of one graph, in an engine that can go on taking changes.
-
-    `options` are those of `Engine` and of `ReadOptions`, such as `resolution` and `columns`.
-
-    >>> import networkx as nx
-    >>> detect(nx.barbell_graph(5, 0)).community_count
-    2
-    """
-    if options.get("window") is not None:
-        raise UserError("detect takes a whole graph; replay it to apply a window")
-    reading, engine = _prepare(options)
-    with open_history(source, reading, directed=engine.settings.directed, whole=True) as history:
-        pipeline.run(history.batches(), engine)
-        _log_notes(history)
-    return engine
-
-
 def replay(
     source: Source,
     *,
@@ -120,22 +99,9 @@ def replay(
     """
     if speed is not None and not speed > 0:
         raise UserError(f"speed must be more than 0, not {speed!r}")
-    reading, engine = _prepare({**options, "window": None if window is None else parse_duration(window)})
+    reading, engine = prepare({**options, "window": None if window is None else parse_duration(window)})
     settings = engine.settings
     as_log = settings.window is not None or settings.accumulate
     with open_history(source, reading, every=every, directed=settings.directed, as_log=as_log) as history:
         yield from play(history, engine, speed=speed)
-        _log_notes(history)
-
-
-def _prepare(options: dict[str, Any]) -> tuple[ReadOptions, "Engine"]:
-    from ncgt_stream.engine import Engine
-
-    reading = {field.name for field in dataclasses.fields(ReadOptions)}
-    engine = Engine(**{name: value for name, value in options.items() if name not in reading})
-    return ReadOptions(**{name: value for name, value in options.items() if name in reading}), engine
-
-
-def _log_notes(history: History) -> None:
-    for note in history.notes():
-        log.info("%s", note)
+        log_notes(history)

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from ncgt_stream.web.turns import EngineLock
+from ncgt_stream.engine_lock import EngineLock
 
 
 @pytest.fixture

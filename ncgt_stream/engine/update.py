@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from ncgt_stream import ids
 from ncgt_stream.batch import Node
 from ncgt_stream.core.state import Report, State
+from ncgt_stream.engine import encoding
 
 Kind = Literal["birth", "death", "merge", "split", "growth", "shrinkage"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -36,7 +36,7 @@ class Moves(Sequence[Move]):
 
     @cached_property
     def nodes(self) -> NDArray[Any]:
-        return ids.decode(np.frombuffer(self._spelled, ids.SPELLING), self._text)
+        return encoding.decode(np.frombuffer(self._spelled, encoding.SPELLING), self._text)
 
     @cached_property
     def _rows(self) -> list[Move]:

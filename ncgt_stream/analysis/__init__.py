@@ -1,0 +1,1 @@
+"""`detect` and `replay` for Python, which wire a file reader to an engine."""

@@ -1,0 +1,30 @@
+"""`detect`: the communities of a file, a data frame, a NetworkX graph or a SciPy matrix."""
+
+from typing import TYPE_CHECKING, Any
+
+from ncgt_connectors.files.history import Source, open_history
+
+from ncgt_stream import pipeline
+from ncgt_stream.analysis.options import log_notes, prepare
+from ncgt_stream.errors import UserError
+
+if TYPE_CHECKING:
+    from ncgt_stream.engine import Engine
+
+
+def detect(source: Source, **options: Any) -> "Engine":
+    """The communities of one graph, in an engine that can go on taking changes.
+
+    `options` are those of `Engine` and of `ReadOptions`, such as `resolution` and `columns`.
+
+    >>> import networkx as nx
+    >>> detect(nx.barbell_graph(5, 0)).community_count
+    2
+    """
+    if options.get("window") is not None:
+        raise UserError("detect takes a whole graph; replay it to apply a window")
+    reading, engine = prepare(options)
+    with open_history(source, reading, directed=engine.settings.directed, whole=True) as history:
+        pipeline.run(history.batches(), engine)
+        log_notes(history)
+    return engine
