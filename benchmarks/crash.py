@@ -31,9 +31,9 @@ from benchmarks.harness import Run
 from benchmarks.live import Message, Process, Topics, membership_of, saved_engine, weights_of
 from ncgt_stream import pipeline
 from ncgt_stream.engine import Engine
-from ncgt_stream.live.journal import Journal
+from ncgt_stream.live.durability.journal import Journal
+from ncgt_stream.live.ingest.progress import Progress
 from ncgt_stream.live.options import DEFAULT_HORIZON
-from ncgt_stream.live.progress import Progress
 from ncgt_stream.live.protocols import FormatSettings
 from tools.broker import Broker
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import Run, isolated, memory, timed
 from benchmarks.tables import Row
-from ncgt_stream.live.lookup import open_format
+from ncgt_stream.live.plugins import open_format
 from ncgt_stream.live.protocols import FormatSettings, Messages
 
 POLL = 4000

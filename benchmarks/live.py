@@ -20,7 +20,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.harness import NCGT
 from ncgt_stream import checkpoint
 from ncgt_stream.engine import Engine
-from ncgt_stream.live.progress import State
+from ncgt_stream.live.ingest.progress import Checkpoint
 
 Message = tuple[bytes | None, bytes | None]
 """A key and a value."""
@@ -181,7 +181,9 @@ class Topics:
 
 
 def saved_engine(folder: Path) -> Engine:
-    return Engine.from_state(*State(*checkpoint.read(max(folder.glob("checkpoint-*.ncgt")))).part("engine"))
+    return Engine.from_state(
+        *Checkpoint(*checkpoint.read(max(folder.glob("checkpoint-*.ncgt")))).part("engine")
+    )
 
 
 def weights_of(engine: Engine) -> dict[tuple[str, ...], float]:

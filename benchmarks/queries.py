@@ -29,7 +29,7 @@ from benchmarks.live import Process, Topics
 from ncgt_stream import pipeline
 from ncgt_stream.batch import ADD, REMOVE, EventBatch
 from ncgt_stream.engine import Engine
-from ncgt_stream.live.pace import Pace
+from ncgt_stream.live.ingest.batch_size import BatchSize
 from ncgt_stream.web.server import Server
 from tools.broker import Broker
 
@@ -71,7 +71,7 @@ class Churn:
     def __init__(self, graph: graphs.Graph, text: bool) -> None:
         self._edges, self._live = graph.shuffled(), len(graph.edges) * 4 // 5
         self.names: Any = "user" + pl.Series(graph.ids).cast(pl.String) if text else graph.ids
-        self.pace, self.stopped, self.events = Pace(), False, 0
+        self.pace, self.stopped, self.events = BatchSize(), False, 0
 
     def _batch(self, rows: Any, ops: Any) -> EventBatch:
         edges = self._edges[rows % len(self._edges)]

@@ -36,7 +36,7 @@ SIZE_CLASSES = {"1": 1, "2-9": 2, "10-99": 10, "100-999": 100, "1000-9999": 1000
 RANKS = 10
 COUNT_BUCKETS = (0, 1, 3, 10, 30, 100, 300, 1000, 3000, 10_000, 30_000, 100_000, 1_000_000)
 SECOND_BUCKETS = (1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30)
-CENSUS_SECONDS = 2.0
+SIZES_SECONDS = 2.0
 """Community sizes take time in proportion to their number, so a busy engine reports them this often."""
 
 
@@ -59,7 +59,7 @@ class Metrics:
         self._declare_work()
         self._declare_service()
         self._read_engine()
-        self._take_census()
+        self._read_sizes()
 
     def __call__(self, batch: EventBatch, update: Update, seconds: float) -> None:
         for field, counter in self._counters.items():
@@ -73,9 +73,9 @@ class Metrics:
             self._batch_size.observe(len(batch))
             self._affected.observe(update.redivided)
         self._read_engine()
-        self._census_is_stale = True
-        if time.monotonic() - self._census_at > CENSUS_SECONDS:
-            self._take_census()
+        self._sizes_are_stale = True
+        if time.monotonic() - self._sizes_read_at > SIZES_SECONDS:
+            self._read_sizes()
 
     def set_lag(self, messages: int) -> None:
         """Messages that the source holds and the engine has not seen."""
@@ -99,9 +99,9 @@ class Metrics:
     def render(self) -> bytes:
         """The body of /metrics, of type CONTENT_TYPE. Safe on any thread."""
         # Once a stream falls silent, no batch comes to bring the sizes up to date.
-        if self._census_is_stale and self._lock is not None and self._lock.acquire(blocking=False):
+        if self._sizes_are_stale and self._lock is not None and self._lock.acquire(blocking=False):
             try:
-                self._take_census()
+                self._read_sizes()
             finally:
                 self._lock.release()
         return generate_latest(self.registry)
@@ -112,9 +112,9 @@ class Metrics:
         clock = self._engine.time
         self._clock = math.nan if clock is None else clock
 
-    def _take_census(self) -> None:
-        self._census_is_stale = False
-        self._census_at = time.monotonic()
+    def _read_sizes(self) -> None:
+        self._sizes_are_stale = False
+        self._sizes_read_at = time.monotonic()
         _, sizes = self._engine.community_sizes()
         counts, _ = np.histogram(sizes, [*SIZE_CLASSES.values(), math.inf])
         for gauge, count in zip(self._by_size, counts, strict=True):

@@ -22,10 +22,9 @@ from numpy.typing import NDArray
 
 from ncgt_connectors.messages import parse
 from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE, EventBatch
-from ncgt_stream.checkpoint import Arrays
 from ncgt_stream.durations import DAY
 from ncgt_stream.errors import UserError
-from ncgt_stream.live.protocols import Decoded, Format, FormatSettings, Messages
+from ncgt_stream.live.protocols import Arrays, Decoded, Format, FormatSettings, Messages
 
 FIELDS: Final = ("op", "source", "target", "node", "weight", "time")
 OPS: Final = {"add": ADD, "remove": REMOVE, "add_node": ADD_NODE, "remove_node": REMOVE_NODE}

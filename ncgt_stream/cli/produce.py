@@ -53,9 +53,9 @@ def send_to(
 ) -> str:
     from rich.console import Console
 
-    from ncgt_stream.live.lookup import open_outlet
-    from ncgt_stream.live.produce import send
+    from ncgt_stream.live.plugins import open_outlet
     from ncgt_stream.live.protocols import OutletSettings
+    from ncgt_stream.live.publishing.produce import send
 
     sent = 0
     with (

@@ -5,8 +5,8 @@ import threading
 from collections.abc import Callable
 from typing import Final
 
+from ncgt_stream.errors import ThrottledLog
 from ncgt_stream.live.protocols import DeliveryError
-from ncgt_stream.live.throttle import ThrottledLog
 
 log = logging.getLogger(__name__)
 

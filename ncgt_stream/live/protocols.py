@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.checkpoint import Arrays
+from ncgt_stream.checkpoint import Arrays as Arrays
 from ncgt_stream.errors import UserError
 
 

@@ -11,17 +11,17 @@ from ncgt_stream import pipeline
 from ncgt_stream.batch import EventBatch
 from ncgt_stream.engine import Engine
 from ncgt_stream.errors import UserError
-from ncgt_stream.live import publish
 from ncgt_stream.live.control import Control
-from ncgt_stream.live.dead_letters import DeadLetters
-from ncgt_stream.live.folder import StateFolder
-from ncgt_stream.live.lookup import open_format, open_outlet, open_source, scheme_of
+from ncgt_stream.live.durability.checkpointer import Checkpointer
+from ncgt_stream.live.durability.folder import StateFolder
+from ncgt_stream.live.ingest.batch_size import MAX_EVENTS, BatchSize
+from ncgt_stream.live.ingest.dead_letters import DeadLetters
+from ncgt_stream.live.ingest.progress import Checkpoint, Progress
+from ncgt_stream.live.ingest.reader import Handoff, Reader
 from ncgt_stream.live.options import ServiceOptions, require_same
-from ncgt_stream.live.pace import MAX_EVENTS, Pace
-from ncgt_stream.live.progress import Progress, State
+from ncgt_stream.live.plugins import open_format, open_outlet, open_source, scheme_of
 from ncgt_stream.live.protocols import FormatSettings, Outlet, OutletSettings, Source, SourceSettings
-from ncgt_stream.live.reader import Reader, Turn
-from ncgt_stream.live.saver import Saver
+from ncgt_stream.live.publishing import publisher as publish
 from ncgt_stream.web.server import Server
 from ncgt_stream.words import graph_size, plural
 
@@ -56,7 +56,7 @@ class Service:
         self._engine_settings = options.engine_settings(self._format)
         self._control = Control()
         self._folder: StateFolder | None = None
-        self._saver: Saver | None = None
+        self._saver: Checkpointer | None = None
         self._publisher: publish.Publisher | None = None
         self._published: list[str] = []
         """The outlets that this state has ever published to."""
@@ -78,7 +78,7 @@ class Service:
 
     def run(self) -> None:
         """Until `stop` is called, or the source ends."""
-        pace, saver = Pace(), self._saver
+        pace, saver = BatchSize(), self._saver
         reader = Reader(
             options=self._options,
             source=self._source,
@@ -115,7 +115,7 @@ class Service:
         self._control.on_change = lambda problem: setattr(self.server, "not_ready", problem)
         self._control.report("service", "starting")
         if self._folder and (content := self._folder.load()):
-            saved = State(*content)
+            saved = Checkpoint(*content)
             require_same(saved.meta["settings"], self._settings(), self._folder.path)
         self._progress = Progress(self._format, saved)
         if saved is None:
@@ -126,7 +126,7 @@ class Service:
             self._recover(saved)
         if self._folder:
             saved_step = None if saved is None else saved.meta["step"]
-            self._saver = Saver(
+            self._saver = Checkpointer(
                 self.engine, self._folder, self.server.metrics, options.checkpoint_every, saved_step
             )
             self._stack.callback(self._saver.wait)
@@ -135,11 +135,11 @@ class Service:
             self._open_publisher(options.publish)
         elif self._saver and saved is None:
             self._saver.save(self._complete(self._progress.state()))
-        self._note(Turn(None, [], sum(self._source.lag().values()), connected=True))
+        self._note(Handoff(None, [], sum(self._source.lag().values()), connected=True))
         self._control.report("service", None)
         log.info("Ready at %s", self.server.url)
 
-    def _recover(self, saved: State) -> None:
+    def _recover(self, saved: Checkpoint) -> None:
         assert self._folder is not None
         self._attach(Engine.from_state(*saved.part("engine")), saved.meta["server"])
         self._published, self._unsent = saved.meta["published"], saved.meta["unsent"]
@@ -220,17 +220,17 @@ class Service:
             self.stop()  # The reader may be waiting for a full disk.
             raise
 
-    def _batches(self, turns: Iterable[Turn | State]) -> Iterator[EventBatch]:
+    def _batches(self, turns: Iterable[Handoff | Checkpoint]) -> Iterator[EventBatch]:
         """The pipeline asks for the next batch only when the last is through all the sinks."""
         for turn in turns:
-            if isinstance(turn, Turn):
+            if isinstance(turn, Handoff):
                 if turn.batch is not None:
                     yield turn.batch
                 self._note(turn)
             elif self._saver:
                 self._saver.save_in_background(self._complete(turn))
 
-    def _note(self, turn: Turn) -> None:
+    def _note(self, turn: Handoff) -> None:
         metrics = self.server.metrics
         for message in turn.bad:
             metrics.bad_message(message.reason)
@@ -240,7 +240,7 @@ class Service:
         if self._publisher:
             self._publisher.check()
 
-    def _complete(self, state: State) -> State:
+    def _complete(self, state: Checkpoint) -> Checkpoint:
         """Add to the reader's part of a checkpoint. Ingest pauses for this, and not for the writing."""
         assert self._saver is not None
         with self.server.lock:

@@ -1,11 +1,11 @@
-"""Numbers for the accounts that a ledger's records name. A number is reused once nothing refers to it."""
+"""Numbers for the accounts that a store's records name. A number is reused once nothing refers to it."""
 
 from array import array
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ncgt_stream.checkpoint import Arrays
+from ncgt_stream.live.protocols import Arrays
 
 
 class Accounts:

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Final
 import msgspec
 
 from ncgt_connectors.feeds.feed import Feed, Refused, account, check_options
-from ncgt_connectors.feeds.ledger import UNKNOWN, Version
+from ncgt_connectors.feeds.record_store import UNKNOWN, Version
 from ncgt_stream.errors import UserError
 from ncgt_stream.live.protocols import FormatSettings
 
@@ -70,7 +70,7 @@ class Debezium(Feed[Change]):
             self._delete(table, change.before or {}, key, version, latest)
         elif change.op == "t":
             self.advance(time, latest)
-            self.ledger.truncate(table, version)
+            self.store.truncate(table, version)
         elif change.op is None:
             raise Refused("not a Debezium change event: it has no `op` (is ExtractNewRecordState on?)")
         else:
@@ -92,16 +92,16 @@ class Debezium(Feed[Change]):
             raise Refused(f"the update does not say which row it replaces; {_FULL_ROWS}")
         self.advance(version.time, latest)
         if old not in (None, new):
-            self.ledger.delete(table, old, version)
-        self.ledger.put(table, new, version, source, target)
+            self.store.delete(table, old, version)
+        self.store.put(table, new, version, source, target)
 
     def _delete(self, table: str, row: Row, key: bytes | None, version: Version, latest: float) -> None:
         identity = self._identity(row, key)
-        forgotten = self._has_window or self.ledger.was_truncated(table, version)
-        if identity is None or not (forgotten or self.ledger.knows(table, identity) or self._tells(row)):
+        forgotten = self._has_window or self.store.was_truncated(table, version)
+        if identity is None or not (forgotten or self.store.knows(table, identity) or self._tells(row)):
             raise Refused(f"the delete names neither a known row nor who followed whom; {_FULL_ROWS}")
         self.advance(version.time, latest)
-        self.ledger.delete(table, identity, version)
+        self.store.delete(table, identity, version)
 
     def _columns(self, row: Row) -> tuple[str, str] | None:
         for source, target in self._pairs:

@@ -1,4 +1,4 @@
-"""What the feed formats share: messages go through a ledger, which gives the events."""
+"""What the feed formats share: messages go through a store, which gives the events."""
 
 from abc import abstractmethod
 from collections.abc import Collection
@@ -7,13 +7,12 @@ from typing import Any, Generic, TypeVar
 import msgspec
 import numpy as np
 
-from ncgt_connectors.feeds.ledger import Ledger
+from ncgt_connectors.feeds.record_store import RecordStore
 from ncgt_connectors.messages import parse
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.checkpoint import Arrays
 from ncgt_stream.errors import UserError
-from ncgt_stream.live.protocols import Decoded, Format, FormatSettings, Messages
-from ncgt_stream.live.screening import id_fault
+from ncgt_stream.ids import id_fault
+from ncgt_stream.live.protocols import Arrays, Decoded, Format, FormatSettings, Messages
 
 T = TypeVar("T")
 
@@ -28,21 +27,21 @@ class Feed(Format, Generic[T]):
     ordered = True
 
     def __init__(self, settings: FormatSettings, decoder: msgspec.json.Decoder[T]) -> None:
-        self.ledger = Ledger(settings.window)
+        self.store = RecordStore(settings.window)
         self._decoder = decoder
 
     @abstractmethod
     def take(self, message: T, key: bytes | None, default_time: float, latest: float) -> None:
-        """Check one message, then `advance` to its time and enter it in the ledger."""
+        """Check one message, then `advance` to its time and enter it in the store."""
 
     def advance(self, time: float, latest: float) -> None:
         if not 0 <= time <= latest:
             raise Refused(f"its timestamp, {time:.0f} s after 1970, is not believable")
-        self.ledger.advance(time)
+        self.store.advance(time)
 
     def decode(self, messages: Messages) -> Decoded:
         values, rejected = parse(self._decoder, messages.payloads)
-        events, counts = self.ledger.events, []
+        events, counts = self.store.events, []
         rows = zip(values, messages.keys, messages.times.tolist(), messages.latest.tolist(), strict=True)
         for index, (value, key, time, latest) in enumerate(rows):
             try:
@@ -64,15 +63,15 @@ class Feed(Format, Generic[T]):
         return Decoded(batch, origins, rejected)
 
     def state(self) -> tuple[Arrays, dict[str, Any]]:
-        return self.ledger.state()
+        return self.store.state()
 
     def restore(self, arrays: Arrays, meta: dict[str, Any]) -> None:
-        self.ledger.restore(arrays, meta)
+        self.store.restore(arrays, meta)
 
 
 def account(value: object, place: str) -> str:
     """A node id as text. To the engine, 7 and "7" are one node."""
-    if fault := id_fault(value):
+    if fault := id_fault(str(value) if type(value) is int else value):
         raise Refused(f"{place}: {fault}")
     return str(value)
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Final
 import msgspec
 
 from ncgt_connectors.feeds.feed import Feed, Refused, account, check_options
-from ncgt_connectors.feeds.ledger import Version
+from ncgt_connectors.feeds.record_store import Version
 from ncgt_stream.errors import UserError
 from ncgt_stream.live.protocols import FormatSettings
 
@@ -83,7 +83,7 @@ class Jetstream(Feed[Frame]):
             return
         self.advance(time, latest)
         if frame.account is not None and frame.account.status == "deleted":
-            self.ledger.delete_account(did, time)
+            self.store.delete_account(did, time)
 
     def _take_commit(self, did: str, commit: Commit, time: float, latest: float) -> None:
         if not commit.rkey:
@@ -91,11 +91,11 @@ class Jetstream(Feed[Frame]):
         key, version = f"{did}\0{commit.rkey}", Version(time, _revision(commit.rev))
         if commit.operation == "delete":
             self.advance(time, latest)
-            self.ledger.delete(commit.collection, key, version)
+            self.store.delete(commit.collection, key, version)
         elif commit.operation in ("create", "update"):
             target = _target(commit.record)
             self.advance(time, latest)
-            self.ledger.put(commit.collection, key, version, did, target)
+            self.store.put(commit.collection, key, version, did, target)
         else:
             raise Refused(f"unknown operation {commit.operation!r:.60}")
 

@@ -12,9 +12,8 @@ from ncgt_connectors.kafka import start
 from ncgt_connectors.kafka.clients import OffsetGoneError, Partition, open_consumer
 from ncgt_connectors.kafka.cluster import Cluster, ClusterError, Survey
 from ncgt_connectors.kafka.settings import KafkaSettings, parse
-from ncgt_stream.errors import UserError
+from ncgt_stream.errors import ThrottledLog, UserError
 from ncgt_stream.live.protocols import Records, Source, SourceSettings
-from ncgt_stream.live.throttle import ThrottledLog
 from ncgt_stream.words import plural
 
 log = logging.getLogger(__name__)

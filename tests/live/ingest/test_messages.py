@@ -5,7 +5,7 @@ from ncgt_connectors.json_format import JsonFormat
 
 from ncgt_stream.errors import UserError
 from ncgt_stream.limits import MAX_ID_BYTES, MAX_MESSAGE_BYTES, MAX_NESTING
-from ncgt_stream.live.intake import take_in
+from ncgt_stream.live.ingest.intake import take_in
 from ncgt_stream.live.protocols import FormatSettings, Records
 
 NOW = 1_777_636_800.0  # 2026-05-01T12:00:00Z

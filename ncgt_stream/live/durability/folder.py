@@ -11,7 +11,7 @@ from filelock import FileLock, Timeout
 from ncgt_stream import checkpoint
 from ncgt_stream.checkpoint import Arrays, DamagedCheckpointError
 from ncgt_stream.errors import UserError
-from ncgt_stream.live.journal import Journal
+from ncgt_stream.live.durability.journal import Journal
 
 log = logging.getLogger(__name__)
 

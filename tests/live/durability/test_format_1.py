@@ -6,16 +6,16 @@ from ncgt_connectors.json_format import JsonFormat
 from benchmarks.live import weights_of
 from ncgt_stream import pipeline
 from ncgt_stream.engine import Engine
-from ncgt_stream.live.folder import StateFolder
-from ncgt_stream.live.progress import Progress, State
+from ncgt_stream.live.durability.folder import StateFolder
+from ncgt_stream.live.ingest.progress import Checkpoint, Progress
 from ncgt_stream.live.protocols import FormatSettings
-from tests.live.make_fixture import FIXTURE, START
+from tests.live.durability.make_fixture import FIXTURE, START
 
 
 def test_a_state_folder_of_format_1_loads_and_goes_on(tmp_path):
     shutil.unpack_archive(FIXTURE, tmp_path)
     with closing(StateFolder(tmp_path)) as folder:
-        saved = State(*folder.load())
+        saved = Checkpoint(*folder.load())
         engine = Engine.from_state(*saved.part("engine"))
         engine.verify()
         assert (engine.edge_count, engine.community_count, engine.modularity) == (6, 2, 0.5)

@@ -8,8 +8,8 @@ from ncgt_connectors.feeds.websocket import JetstreamSocket
 from benchmarks.live import Process, until
 from ncgt_stream import UserError
 from ncgt_stream.live.protocols import SourceSettings
-from tests.ops.bluesky import FOLLOW, LIKE, Happening, Server, did, life, truth
-from tests.ops.support import dead_letters, saved_graph
+from tests.live.feeds.bluesky import FOLLOW, LIKE, Happening, Server, did, life, truth
+from tests.live.feeds.support import dead_letters, saved_graph
 
 
 def source(url, **settings):

@@ -8,8 +8,8 @@ from ncgt_connectors.feeds.lines import Lines
 from ncgt_stream import UserError
 from ncgt_stream.limits import MAX_MESSAGE_BYTES
 from ncgt_stream.live.protocols import SourceSettings
-from tests.ops.bluesky import life, truth
-from tests.ops.support import dead_letters, drain, saved_graph
+from tests.live.feeds.bluesky import life, truth
+from tests.live.feeds.support import dead_letters, drain, saved_graph
 
 
 def lines(path, position=None, **options):

@@ -5,7 +5,7 @@ batch is published, its step is on disk: the messages as read, and each decision
 
 A journal file is named for its first step and holds frames, little-endian:
 
-    length (u64) | CRC-32C of the body (u32) | CRC-32C of those 12 bytes (u32) | body: a `Step` as MessagePack
+    length (u64) | CRC-32C of the body (u32) | CRC-32C of those 12 bytes (u32) | body: MessagePack
 """
 
 import os
@@ -27,7 +27,7 @@ _FRAME: Final = struct.Struct("<QII")
 _PREFIX: Final = "journal-"
 
 
-class Step(msgspec.Struct):
+class JournalEntry(msgspec.Struct):
     """One turn of the reader: what it polled, where it cut, and how many events it gave the engine."""
 
     number: int
@@ -50,7 +50,7 @@ class Journal:
         self._file: FileIO | None = None
         self._lock = threading.Lock()
 
-    def append(self, step: Step) -> None:
+    def append(self, step: JournalEntry) -> None:
         """After an error the call may be repeated."""
         body = msgspec.msgpack.encode(step)
         path = self._folder / f"{_PREFIX}{step.number:012d}"
@@ -79,7 +79,7 @@ class Journal:
                     self._file, self.size = None, 0
                     os.fsync(file.fileno())
 
-    def replay(self, number: int) -> Iterator[Step]:
+    def replay(self, number: int) -> Iterator[JournalEntry]:
         """The steps from `number` on. One that a crash cut short was never published, and is dropped."""
         files = self._files()
         for first, path in files:
@@ -89,7 +89,7 @@ class Journal:
                 raise self._broken(f"steps {number} to {first - 1} are missing")
             with path.open("r+b") as file:
                 while body := _read_frame(file):
-                    yield msgspec.msgpack.decode(body, type=Step)
+                    yield msgspec.msgpack.decode(body, type=JournalEntry)
                     number += 1
                 if body is None:
                     raise self._broken(f"{path.name} is damaged at step {number}")

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ncgt_stream.engine import Engine
-from ncgt_stream.live.folder import StateFolder
-from ncgt_stream.live.progress import State
-from ncgt_stream.live.throttle import ThrottledLog
+from ncgt_stream.errors import ThrottledLog
+from ncgt_stream.live.durability.folder import StateFolder
+from ncgt_stream.live.ingest.progress import Checkpoint
 from ncgt_stream.metrics import Metrics
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ MAX_JOURNAL_BYTES: Final = 256 * 2**20
 _RETRY_SECONDS: Final = 10.0
 
 
-class Saver:
+class Checkpointer:
     """`saved_step` is the step of the newest checkpoint on disk, if there is one."""
 
     def __init__(
@@ -60,16 +60,16 @@ class Saver:
         finally:
             self._busy = False
 
-    def copy_engine(self) -> State:
+    def copy_engine(self) -> Checkpoint:
         """The pause of a checkpoint: a copy of the engine, into memory got beforehand if there is any."""
         room, self._room = self._room, None
-        return State(*self._engine.snapshot(room).stored())
+        return Checkpoint(*self._engine.snapshot(room).stored())
 
-    def save_in_background(self, state: State) -> None:
+    def save_in_background(self, state: Checkpoint) -> None:
         self._thread = threading.Thread(target=self._try, args=(state,), name="ncgt-checkpoint")
         self._thread.start()
 
-    def save(self, state: State) -> None:
+    def save(self, state: Checkpoint) -> None:
         started = time.perf_counter()
         size = self._folder.save(state.meta["step"], *state)
         self.saved_step, self._last = state.meta["step"], (time.perf_counter() - started, size)
@@ -79,7 +79,7 @@ class Saver:
         if self._thread is not None:
             self._thread.join()
 
-    def _try(self, state: State) -> None:
+    def _try(self, state: Checkpoint) -> None:
         try:
             self.save(state)
         except OSError as error:

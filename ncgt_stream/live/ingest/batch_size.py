@@ -11,7 +11,7 @@ MIN_EVENTS: Final = 1000
 MAX_EVENTS: Final = 50_000
 
 
-class Pace:
+class BatchSize:
     """A sink of the pipeline. A batch holds the events that are ready, up to `size`, and never waits."""
 
     def __init__(self) -> None:

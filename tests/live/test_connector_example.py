@@ -3,7 +3,8 @@ import runpy
 import tomllib
 
 from benchmarks.live import Process
-from tests.ops.support import ROOT, dead_letters, saved_graph, ties
+from tests.live.feeds.support import dead_letters, saved_graph
+from tests.ops.support import ROOT, ties
 
 EXAMPLE = ROOT / "examples" / "connector"
 

@@ -13,9 +13,9 @@ from typing import Any, Final
 import msgspec
 
 from ncgt_stream.checkpoint import open_private, sync_folder
-from ncgt_stream.live.intake import BadMessage
+from ncgt_stream.errors import ThrottledLog
+from ncgt_stream.live.ingest.intake import BadMessage
 from ncgt_stream.live.protocols import DeliveryError, Outlet
-from ncgt_stream.live.throttle import ThrottledLog
 
 log = logging.getLogger(__name__)
 

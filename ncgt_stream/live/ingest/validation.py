@@ -9,22 +9,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE, EventBatch
+from ncgt_stream.ids import id_fault
 from ncgt_stream.limits import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT
-
-
-def id_fault(node: object) -> str | None:
-    """Why this cannot be a node id, if it cannot."""
-    if type(node) not in (int, str):
-        return "a node id must be text or an integer"
-    try:
-        size = len(str(node).encode())
-    except ValueError:
-        return "a node id is not valid Unicode"
-    if size > MAX_ID_BYTES:
-        return f"a node id has {size:,} bytes; the limit is {MAX_ID_BYTES:,}"
-    if not size:
-        return "a node id is empty"
-    return "a node id holds a NUL character" if isinstance(node, str) and "\0" in node else None
 
 
 def tabulate(events: EventBatch, times: NDArray[np.float64]) -> tuple[pl.DataFrame, dict[int, str]]:
@@ -62,7 +48,7 @@ def _ids(nodes: list[Any], faults: dict[int, str]) -> pl.Series:
             return pl.Series(spelled, dtype=pl.String)
     texts = []
     for row, node in enumerate(nodes):
-        if fault := id_fault(node):
+        if fault := id_fault(str(node) if type(node) is int else node):  # JSON has integers of any size.
             faults[row] = fault
         texts.append(None if fault else str(node))
     return pl.Series(texts, dtype=pl.String)

@@ -16,13 +16,13 @@ from ncgt_connectors.kafka.settings import parse
 
 from benchmarks.live import until
 from ncgt_stream.errors import UserError
-from ncgt_stream.live import watermark
 from ncgt_stream.live.control import Control
+from ncgt_stream.live.ingest import watermark
+from ncgt_stream.live.ingest.batch_size import BatchSize
+from ncgt_stream.live.ingest.progress import Progress
+from ncgt_stream.live.ingest.reader import Reader
 from ncgt_stream.live.options import ServiceOptions
-from ncgt_stream.live.pace import Pace
-from ncgt_stream.live.progress import Progress
 from ncgt_stream.live.protocols import FormatSettings, Records, Source, SourceSettings
-from ncgt_stream.live.reader import Reader
 from tests.live.support import edge
 
 
@@ -99,7 +99,7 @@ def test_a_reader_that_was_kept_waiting_still_merges_a_backlog_by_time(monkeypat
         progress=Progress(JsonFormat(FormatSettings()), None),
         dead_letters=None,
         journal=None,
-        pace=Pace(),
+        pace=BatchSize(),
         control=Control(),
         checkpoint_due=lambda step: False,
     )

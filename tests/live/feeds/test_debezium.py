@@ -3,7 +3,8 @@ import random
 import pytest
 from ncgt_connectors.feeds.debezium import Debezium
 
-from tests.ops.support import Fed, drain, saved_graph, ties
+from tests.live.feeds.support import Fed, drain, saved_graph
+from tests.ops.support import ties
 
 MS = 1_750_000_000_000
 

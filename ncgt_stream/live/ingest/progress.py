@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 from ncgt_stream.batch import EventBatch
 from ncgt_stream.checkpoint import Arrays
-from ncgt_stream.live.intake import BadMessage, take_in
-from ncgt_stream.live.journal import Journal, Step
-from ncgt_stream.live.order import TimeOrder
+from ncgt_stream.live.durability.journal import Journal, JournalEntry
+from ncgt_stream.live.ingest.intake import BadMessage, take_in
+from ncgt_stream.live.ingest.order import TimeOrder
 from ncgt_stream.live.protocols import Format
 
 
-class State(NamedTuple):
+class Checkpoint(NamedTuple):
     """Named parts, each with its arrays and its document, in the form that a checkpoint takes."""
 
     arrays: Arrays
@@ -30,7 +30,7 @@ class State(NamedTuple):
 class Progress:
     """A step is `admit` and then `release`. Live and in recovery, the same steps give the same batches."""
 
-    def __init__(self, format: Format, saved: State | None) -> None:
+    def __init__(self, format: Format, saved: Checkpoint | None) -> None:
         self.format = format
         self.order = TimeOrder()
         self.step = 0
@@ -41,7 +41,7 @@ class Progress:
             format.restore(*saved.part("format"))
             self.order.restore(*saved.part("order"))
 
-    def admit(self, step: Step) -> list[BadMessage]:
+    def admit(self, step: JournalEntry) -> list[BadMessage]:
         if not step.polled:
             return []
         events, spans, bad = take_in(step.polled, self.format, step.now, step.max_skew)
@@ -51,7 +51,7 @@ class Progress:
             self.order.add(events, spans, step.lateness)
         return bad
 
-    def release(self, step: Step) -> EventBatch | None:
+    def release(self, step: JournalEntry) -> EventBatch | None:
         self.order.cut(step.cut)
         self.step, self.position = step.number + 1, step.position
         return self.order.take(step.count) if step.count else None
@@ -63,8 +63,8 @@ class Progress:
             if (batch := self.release(step)) is not None:
                 yield batch
 
-    def state(self) -> State:
-        state = State({}, {"step": self.step, "position": self.position})
+    def state(self) -> Checkpoint:
+        state = Checkpoint({}, {"step": self.step, "position": self.position})
         state.add("format", *self.format.state())
         state.add("order", *self.order.state())
         return state

@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Collection, Mapping
 from typing import Final
 
-from ncgt_stream.live.order import TimeOrder
+from ncgt_stream.live.ingest.order import TimeOrder
 
 HOLD_ABOVE: Final = 250_000
 """With this many events waiting, partitions that are ahead are no longer read."""

@@ -7,9 +7,9 @@ import polars as pl
 import pytest
 
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.live import pace, watermark
-from ncgt_stream.live.order import TimeOrder
-from ncgt_stream.live.watermark import STALL_SECONDS, Watermark
+from ncgt_stream.live.ingest import batch_size, watermark
+from ncgt_stream.live.ingest.order import TimeOrder
+from ncgt_stream.live.ingest.watermark import STALL_SECONDS, Watermark
 
 
 def add(order, partition, times, lateness=0.0):
@@ -90,7 +90,7 @@ def test_memory_is_bounded_by_holding_and_then_by_letting_go(monkeypatch):
 
 @pytest.mark.parametrize("seconds_each", [1e-6, 1e-5])
 def test_batches_settle_at_the_time_allowed(seconds_each):
-    sink = pace.Pace()
+    sink = batch_size.BatchSize()
     for _ in range(40):
         sink(EventBatch(range(sink.size), range(sink.size)), None, sink.size * seconds_each)
-    assert sink.size * seconds_each == pytest.approx(pace.BATCH_SECONDS, rel=0.05)
+    assert sink.size * seconds_each == pytest.approx(batch_size.BATCH_SECONDS, rel=0.05)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from ncgt_stream.durations import format_duration
 from ncgt_stream.limits import MAX_MESSAGE_BYTES
+from ncgt_stream.live.ingest.validation import tabulate
 from ncgt_stream.live.protocols import Format, Messages, Records
-from ncgt_stream.live.screening import tabulate
 
 if TYPE_CHECKING:
     from ncgt_stream.metrics import Reason

@@ -1,8 +1,8 @@
 """The live records of a feed (follows, likes, table rows), and the ties that they add up to.
 
-A feed deletes a record by its key alone, and delivers changes again. So the ledger holds each record's
+A feed deletes a record by its key alone, and delivers changes again. So the store holds each record's
 ends and last version, and a tie weighs as many as its live records. Every event that it gives states a
-tie's whole weight, at the ledger's own clock, so the events are right only in the order given.
+tie's whole weight, at the store's own clock, so the events are right only in the order given.
 
 Records lie in slots of flat arrays, which a checkpoint copies in one move; the look-ups beside them are
 rebuilt on a restart. A slot is free, live, or the tombstone of a deleted record, which keeps a
@@ -21,7 +21,7 @@ import numpy as np
 
 from ncgt_connectors.feeds.accounts import Accounts
 from ncgt_stream.batch import ADD, REMOVE, REMOVE_NODE
-from ncgt_stream.checkpoint import Arrays
+from ncgt_stream.live.protocols import Arrays
 
 REMEMBER: Final = 48 * 3600.0
 """Seconds for which a deletion is remembered. Jetstream replays 36 hours at most."""
@@ -53,7 +53,7 @@ class Event(NamedTuple):
     time: float
 
 
-class Ledger:
+class RecordStore:
     def __init__(self, window: float | None) -> None:
         self.events: list[Event] = []
         """What the calls so far did to the graph. The caller takes them away."""

@@ -1,13 +1,15 @@
 import pytest
 
 from ncgt_stream.errors import UserError
-from ncgt_stream.live.folder import StateFolder
-from ncgt_stream.live.journal import Journal, Step
+from ncgt_stream.live.durability.folder import StateFolder
+from ncgt_stream.live.durability.journal import Journal, JournalEntry
 from ncgt_stream.live.protocols import Records
 
 
 def step(number):
-    return Step(number, [Records("t/0", [b"x", None], [number, number + 1])], {"at": number}, 5.0, 1.0, 0.0)
+    return JournalEntry(
+        number, [Records("t/0", [b"x", None], [number, number + 1])], {"at": number}, 5.0, 1.0, 0.0
+    )
 
 
 def written(folder, numbers):

@@ -7,7 +7,7 @@ from confluent_kafka import ConsumerGroupTopicPartitions
 from confluent_kafka.admin import NewPartitions
 
 from benchmarks.live import until
-from ncgt_stream.live import watermark
+from ncgt_stream.live.ingest import watermark
 from tests.live.support import edge
 
 START = 1_700_000_000

@@ -4,8 +4,9 @@ import pytest
 from ncgt_connectors.feeds.jetstream import Jetstream
 
 from ncgt_stream import UserError
-from tests.ops.bluesky import FOLLOW, LIKE, Happening, did, life, truth
-from tests.ops.support import Fed, drain, saved_graph, ties
+from tests.live.feeds.bluesky import FOLLOW, LIKE, Happening, did, life, truth
+from tests.live.feeds.support import Fed, drain, saved_graph
+from tests.ops.support import ties
 
 ANN_BO = frozenset((did("ann"), did("bo")))
 

@@ -20,14 +20,14 @@ from typing import Final, NamedTuple
 from ncgt_stream.batch import EventBatch
 from ncgt_stream.errors import UserError
 from ncgt_stream.live.control import Control
-from ncgt_stream.live.dead_letters import DeadLetters
-from ncgt_stream.live.intake import BadMessage
-from ncgt_stream.live.journal import Journal, Step
+from ncgt_stream.live.durability.journal import Journal, JournalEntry
+from ncgt_stream.live.ingest.batch_size import BatchSize
+from ncgt_stream.live.ingest.dead_letters import DeadLetters
+from ncgt_stream.live.ingest.intake import BadMessage
+from ncgt_stream.live.ingest.progress import Checkpoint, Progress
+from ncgt_stream.live.ingest.watermark import Watermark
 from ncgt_stream.live.options import ServiceOptions
-from ncgt_stream.live.pace import Pace
-from ncgt_stream.live.progress import Progress, State
 from ncgt_stream.live.protocols import Records, Source
-from ncgt_stream.live.watermark import Watermark
 
 _IDLE_SECONDS: Final = 0.25
 """The longest that a poll waits, and so the longest that an order to stop goes unnoticed."""
@@ -36,7 +36,7 @@ _READ_AHEAD: Final = 200_000
 _MIN_POLL: Final = 4000
 
 
-class Turn(NamedTuple):
+class Handoff(NamedTuple):
     batch: EventBatch | None
     bad: list[BadMessage]
     lag: int
@@ -51,7 +51,7 @@ class Reader:
     progress: Progress
     dead_letters: DeadLetters
     journal: Journal | None
-    pace: Pace
+    pace: BatchSize
     control: Control
     checkpoint_due: Callable[[int], bool]
     """Is told the next step's number."""
@@ -63,7 +63,7 @@ class Reader:
         self.failure: UserError | None = None
         """Why the source gave up. What was read before is sound, and worth a checkpoint."""
 
-    def __iter__(self) -> Iterator[Turn | State]:
+    def __iter__(self) -> Iterator[Handoff | Checkpoint]:
         order = self.progress.order
         while not self.control.stop.is_set():
             self._watermark.overlook(time.monotonic() - self._polled_at)
@@ -92,10 +92,10 @@ class Reader:
         self._ended |= polled is None
         return [records for records in polled or () if records.payloads]
 
-    def _step(self, polled: list[Records]) -> Turn:
+    def _step(self, polled: list[Records]) -> Handoff:
         progress, order, options = self.progress, self.progress.order, self.options
         position, now = self.source.position(), time.time()
-        step = Step(progress.step, polled, position, now, options.skew_limit(), options.lateness)
+        step = JournalEntry(progress.step, polled, position, now, options.skew_limit(), options.lateness)
         if bad := progress.admit(step):
             self.control.insist("keep dead letters", lambda: self.dead_letters.keep(bad))
 
@@ -112,4 +112,4 @@ class Reader:
             if (journal := self.journal) is not None:
                 self.control.insist("write the journal", lambda: journal.append(step))
             batch = progress.release(step)
-        return Turn(batch, bad, sum(lag.values()) + sum(order.waiting.values()) + order.ready, connected)
+        return Handoff(batch, bad, sum(lag.values()) + sum(order.waiting.values()) + order.ready, connected)

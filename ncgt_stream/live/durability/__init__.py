@@ -1,0 +1,1 @@
+"""What outlasts the process: checkpoints and the journal."""

@@ -1,0 +1,1 @@
+"""From a source's messages to the engine's batches."""
