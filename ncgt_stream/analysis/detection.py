@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ncgt_connectors.files.history import Source, open_history
+from ncgt_connectors.files.history import GraphInput, open_history
 
 from ncgt_stream import pipeline
 from ncgt_stream.analysis.options import log_notes, prepare
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ncgt_stream.engine import Engine
 
 
-def detect(source: Source, **options: Any) -> "Engine":
+def detect(source: GraphInput, **options: Any) -> "Engine":
     """The communities of one graph, in an engine that can go on taking changes.
 
     `options` are those of `Engine` and of `ReadOptions`, such as `resolution` and `columns`.

@@ -8,8 +8,8 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from ncgt_connectors.files.history import History, Source, open_history
-from ncgt_connectors.files.steps import Every
+from ncgt_connectors.files.history import GraphInput, History, open_history
+from ncgt_connectors.files.timeline.steps import Every
 
 from ncgt_stream import pipeline
 from ncgt_stream.analysis.options import log_notes, prepare
@@ -84,7 +84,7 @@ def play(
 
 
 def replay(
-    source: Source,
+    source: GraphInput,
     *,
     every: Every | None = None,
     window: str | float | timedelta | None = None,

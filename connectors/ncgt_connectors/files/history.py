@@ -11,25 +11,25 @@ from typing import Any, Literal
 
 import polars as pl
 
-from ncgt_connectors.files.census import Census
-from ncgt_connectors.files.edges import EdgeReader, concat
-from ncgt_connectors.files.locate import locate, locate_all
+from ncgt_connectors.files.inputs.locate import locate, locate_all
+from ncgt_connectors.files.inputs.origins import InMemory
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.ordering import in_order, is_numbered, rivals
-from ncgt_connectors.files.origins import InMemory
-from ncgt_connectors.files.pacing import paced
-from ncgt_connectors.files.snapshots import difference, snapshot_of
-from ncgt_connectors.files.spill import TimeSorter
-from ncgt_connectors.files.steps import MAX_STEPS, Every, Length, cut, step_times
-from ncgt_connectors.files.table import Origin, quoted
-from ncgt_connectors.files.times import format_time
+from ncgt_connectors.files.tables.edges import EdgeReader, concat
+from ncgt_connectors.files.tables.table import Origin, quoted
+from ncgt_connectors.files.tables.times import format_time
+from ncgt_connectors.files.timeline.distinct import DistinctEdges
+from ncgt_connectors.files.timeline.ordering import in_order, is_numbered, rivals
+from ncgt_connectors.files.timeline.pacing import paced
+from ncgt_connectors.files.timeline.snapshots import difference, snapshot_of
+from ncgt_connectors.files.timeline.spill import TimeSorter
+from ncgt_connectors.files.timeline.steps import MAX_STEPS, Every, Length, cut, step_times
 from ncgt_stream.batch import ADD, EventBatch
 from ncgt_stream.durations import DAY
 from ncgt_stream.errors import UserError
 from ncgt_stream.pipeline import ahead
 from ncgt_stream.words import plural
 
-Source = Any
+GraphInput = Any
 """A path, data frame, NetworkX graph or SciPy matrix; or a list of them, or a dict of them by step label."""
 
 _PART = re.compile(r"part-\d{5}")
@@ -41,7 +41,7 @@ _Rows = tuple[str, float | None, pl.DataFrame, pl.Series | None]
 
 @contextmanager
 def open_history(
-    source: Source,
+    source: GraphInput,
     options: ReadOptions | None = None,
     *,
     every: Every | None = None,
@@ -65,7 +65,7 @@ class History:
 
     def __init__(
         self,
-        source: Source,
+        source: GraphInput,
         options: ReadOptions,
         cleanup: ExitStack,
         every: Every | None,
@@ -122,7 +122,7 @@ class History:
         more = [f"and {plural(len(notes) - 10, 'more such note')}"] if notes[10:] else []
         return lines + notes[:10] + more
 
-    def _find(self, source: Source) -> list[tuple[str, float | None, Origin]]:
+    def _find(self, source: GraphInput) -> list[tuple[str, float | None, Origin]]:
         """The tables in order, each with its label and perhaps the time that the label tells."""
         origins: dict[str, Origin] = {}
         paths = (str, os.PathLike)
@@ -175,13 +175,13 @@ class History:
         if self._whole and self.kind == "snapshots":
             yield from self._events()
             return
-        with closing(Census()) as census:
+        with closing(DistinctEdges()) as distinct:
             for batch in self._events():
                 yield batch
-                census.add(batch)
-            self.distinct = census.count()
+                distinct.add(batch)
+            self.distinct = distinct.count()
             if self.kind == "log":
-                self._repeats = census.adds - self.distinct[1]
+                self._repeats = distinct.adds - self.distinct[1]
 
     def _open_log(self, length: Length | None, *, must_remove: bool) -> None:
         self.kind = "log"

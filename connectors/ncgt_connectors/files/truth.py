@@ -8,13 +8,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from ncgt_connectors.files.dialect import split
-from ncgt_connectors.files.headers import plain
-from ncgt_connectors.files.locate import locate
+from ncgt_connectors.files.formats.dialect import split
+from ncgt_connectors.files.inputs.locate import locate
+from ncgt_connectors.files.inputs.origins import File
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.ordering import in_order
-from ncgt_connectors.files.origins import File
-from ncgt_connectors.files.table import PLACE, as_text
+from ncgt_connectors.files.tables.headers import plain
+from ncgt_connectors.files.tables.table import PLACE, as_text
+from ncgt_connectors.files.timeline.ordering import in_order
 from ncgt_stream.errors import UserError
 from ncgt_stream.words import plural
 

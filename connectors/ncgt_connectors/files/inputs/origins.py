@@ -13,11 +13,11 @@ from typing import IO, Any
 
 import polars as pl
 
-from ncgt_connectors.files import graphs, records
-from ncgt_connectors.files.delimited import delimited_table
+from ncgt_connectors.files.formats import graphs, json_records
+from ncgt_connectors.files.formats.delimited import delimited_table
+from ncgt_connectors.files.inputs.text import pieces
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.table import CHUNK_ROWS, Table, frame_table, numbered
-from ncgt_connectors.files.text import pieces
+from ncgt_connectors.files.tables.table import CHUNK_ROWS, Table, frame_table, numbered
 from ncgt_stream.errors import UserError
 
 _COMPRESSIONS: dict[bytes, Callable[[IO[bytes]], Any]] = {
@@ -92,9 +92,9 @@ class File:
         if kind := graphs.graph_format(start):
             return graphs.graph_table(kind, self.read(), self.name, options.encoding)
         if re.match(_JSON_DOCUMENT, start) and not re.match(rb'\{.*\}\s*\n\s*\{"', start):
-            return records.document_table(self.read(), self.name)
+            return json_records.document_table(self.read(), self.name)
         if re.match(rb'(?:(?://|#|`).*+\s++)?\{\s*"', start):
-            return records.lines_table(lambda: self.pieces(options.encoding), self.name)
+            return json_records.lines_table(lambda: self.pieces(options.encoding), self.name)
         return delimited_table(self.pieces(options.encoding), self.name, options, like)
 
     def _parquet_chunks(self) -> Iterator[pl.DataFrame]:

@@ -1,19 +1,15 @@
 """Columns of node ids, weights and operations, checked and in the types that the engine takes."""
 
+from typing import NoReturn
+
 import polars as pl
 
-from ncgt_connectors.files.table import CELL_ERROR, NOT_PLAIN, BadValueError, as_text, quoted, require
-from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE
+from ncgt_connectors.files.tables.table import CELL_ERROR, NOT_PLAIN, BadValueError, as_text, quoted, require
+from ncgt_connectors.ops import WORDS
+from ncgt_stream.batch import ADD
+from ncgt_stream.ids import id_fault
 from ncgt_stream.limits import MAX_ID_BYTES, MAX_WEIGHT, MIN_WEIGHT
 
-OPS = {
-    **dict.fromkeys(("+", "+1", "1", "1.0", "a", "add", "added", "insert", "create", "follow"), ADD),
-    **dict.fromkeys(("-", "-1", "-1.0", "d", "del", "delete", "deleted", "unfollow"), REMOVE),
-    **dict.fromkeys(("inserted", "created", "followed"), ADD),
-    **dict.fromkeys(("remove", "removed", "unfollowed"), REMOVE),
-    "add_node": ADD_NODE,
-    "remove_node": REMOVE_NODE,
-}
 _FLOAT_SPELLING = r"^-?[0-9]+(?:\.00?|\.0000+|(?:\.[0-9]+)?[eE][-+][0-9]+)$"
 _ROUNDED = r"^[0-9](?:[.,][0-9]{1,10})?[eE]\+(?:1[1-9]|[2-9][0-9])$"
 _FORMATTED = r"^[1-9][0-9]{0,2}(?:[,.\s'][0-9]{3})+$|^[\x{ff10}-\x{ff19}]+$"
@@ -39,23 +35,31 @@ def canonical_integers(text: pl.Series) -> pl.Series:
     return numbers.set(text.str.contains(_PADDED), None)
 
 
+class _NotPlain:
+    def __repr__(self) -> str:
+        return NOT_PLAIN.strip("()")
+
+
+def _refuse_id(index: int, role: str, node: object) -> NoReturn:
+    raise BadValueError(index, f"bad {role}: {id_fault(node)}")
+
+
 def read_ids(column: pl.Series, role: str, *, numbers: bool, trim: bool) -> pl.Series:
     """Int64 if all the ids are integers, else text. In a file of `numbers`, 12.0 is the node 12."""
     if column.dtype.is_float():
         exact = 2.0 ** (53 if column.dtype == pl.Float64 else 24)
         whole = (column % 1 == 0) & (column.abs() <= exact)
-        require(whole, column, f"the {role} {{}} is not a node id: ids are integers or text")
+        for index in (~whole.fill_null(False)).arg_true().head(1):
+            _refuse_id(index, role, "" if column[index] is None else column[index])
         return column.cast(pl.Int64)
     if column.dtype.is_integer() and not (integers := column.cast(pl.Int64, strict=False)).has_nulls():
         return integers
     if column.dtype == pl.String and not (integers := canonical_integers(column)).has_nulls():
         return integers
     text = column.fill_null("") if column.dtype == pl.String and not trim else as_text(column)
-    lengths = text.str.len_bytes()
-    require(lengths > 0, text, f"the {role} is empty")
-    require(text != NOT_PLAIN, text, f"the {role} {{}} is not a node id: ids are integers or text")
-    require(lengths <= MAX_ID_BYTES, text, f"the {role} {{}} is longer than {MAX_ID_BYTES:,} bytes")
-    require(~text.str.contains("\0", literal=True), text, f"the {role} {{}} holds a NUL character")
+    suspect = ~text.str.len_bytes().is_between(1, MAX_ID_BYTES) | text.str.contains("\0", literal=True)
+    for index in (suspect | (text == NOT_PLAIN)).arg_true().head(1):
+        _refuse_id(index, role, _NotPlain() if text[index] == NOT_PLAIN else text[index])
     if trim:
         require(~text.str.contains(f"^{CELL_ERROR}$"), text, f"the {role} {{}} is a spreadsheet's error")
         cause = f"the {role} {{}} is a list of addresses. Give each a row of its own"
@@ -77,7 +81,7 @@ def read_ids(column: pl.Series, role: str, *, numbers: bool, trim: bool) -> pl.S
 
 def read_ops(column: pl.Series, *, optional: bool) -> pl.Series:
     words = as_text(column).str.to_lowercase()
-    ops = words.replace_strict(OPS | ({"": ADD} if optional else {}), default=None, return_dtype=pl.Int8)
+    ops = words.replace_strict(WORDS | ({"": ADD} if optional else {}), default=None, return_dtype=pl.Int8)
     hint = "Spell it so, or skip the column with _ in --columns"
     require(ops.is_not_null(), column, f"the operation {{}} is neither add (+1) nor remove (-1). {hint}")
     return ops

@@ -9,7 +9,7 @@ import lzma
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from ncgt_connectors.files import text
+from ncgt_connectors.files.inputs import text
 
 from ncgt_stream import UserError
 
@@ -66,17 +66,17 @@ def test_saved_another_way(name, save, read):
 REFUSED = [
     (CLEAN + "dee,eve\n", "line 5: the weight '' is not a number"),
     (CLEAN + "dee,eve,1,2\n", "line 5: 4 columns where the others have 3"),
-    (CLEAN + "Total,,1203.5\n", "line 5: the target is empty"),
+    (CLEAN + "Total,,1203.5\n", "line 5: bad target: an id must not be empty"),
     (CLEAN + '"dee,eve,1\nbo,cy,1\n', "line 5: a quote is open"),
     (CLEAN + "#N/A,eve,1\n", "line 5: the source '#N/A' is a spreadsheet's error"),
-    (CLEAN + "x" * 1025 + ",eve,1\n", "line 5: the source .* longer than 1,024 bytes"),
+    (CLEAN + "x" * 1025 + ",eve,1\n", "line 5: bad source: .* the limit is 1,024"),
     (CLEAN + "#dee,eve,1\n", "line 5: .* could be a comment"),
     *(
         (f"# top\n\n{CLEAN}dee,eve,{bad}\n", "line 7: the weight")
         for bad in ("0", "-1", "NaN", "inf", "1e200")
     ),
     ("1 2\n2 3\n3\n4 5\n", "line 3: 1 column where"),
-    (",2\n2,3\n3,4\n", "line 1: the source is empty"),
+    (",2\n2,3\n3,4\n", "line 1: bad source: an id must not be empty"),
     ("1,2\n2,3\n3,4\n4,5\n5,6\nTotal,20\n", "line 6: 'Total' looks like a header or a total"),
     ("1,2\n2,3\nsource,target\n3,4\n", "line 3: this looks like the header"),
     ("1;2\n2;3\n1.000;3\n", "line 3: .* formatted for display"),
@@ -188,9 +188,9 @@ names = st.text('ab,;" \t\n#é', max_size=5).map(lambda middle: f"x{middle}y")
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_whatever_the_csv_module_writes_is_read_back_across_pieces(rows, separator, quoting):
-    from ncgt_connectors.files.edges import EdgeReader, concat
+    from ncgt_connectors.files.inputs.origins import File
     from ncgt_connectors.files.options import ReadOptions
-    from ncgt_connectors.files.origins import File
+    from ncgt_connectors.files.tables.edges import EdgeReader, concat
 
     csv.writer(written := io.StringIO(), delimiter=separator, quoting=quoting).writerows(
         [("from", "to"), *rows]

@@ -6,8 +6,9 @@ import re
 import polars as pl
 
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.table import BadValueError
-from ncgt_connectors.files.times import MONTHS, TimeReader, compact_pattern, pattern_of, unix_unit
+from ncgt_connectors.files.tables.table import BadValueError
+from ncgt_connectors.files.tables.times import TimeReader, compact_pattern, unix_unit
+from ncgt_connectors.times import MONTHS, pattern_of
 from ncgt_stream.errors import UserError
 
 _MONTH_NUMBERS = {

@@ -4,8 +4,9 @@ import time
 import numpy as np
 import polars as pl
 import pytest
-from ncgt_connectors.files import spill, steps, text
 from ncgt_connectors.files.history import open_history
+from ncgt_connectors.files.inputs import text
+from ncgt_connectors.files.timeline import spill, steps
 
 from ncgt_stream import UserError
 

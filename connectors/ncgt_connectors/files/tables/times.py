@@ -6,71 +6,21 @@ from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from ncgt_connectors.files.headers import plain
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.table import BadValueError, as_text, quoted, require
+from ncgt_connectors.files.tables.headers import plain
+from ncgt_connectors.files.tables.table import BadValueError, as_text, quoted, require
+from ncgt_connectors.times import FIRST_UNIX, LAST_UNIX, UNITS, pattern_of, unit_powers
 from ncgt_stream.errors import UserError
 
-MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
-_DAYS = "monday tuesday wednesday thursday friday saturday sunday".split()  # noqa: SIM905
-_WORDS = (
-    dict.fromkeys(MONTHS, "%B")
-    | {name[:3]: "%b" for name in MONTHS}
-    | dict.fromkeys(_DAYS, "%A")
-    | {name[:3]: "%a" for name in _DAYS}
-)
-_UNITS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _ORDERS = ("day-first", "month-first")
 _COMPACT = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
-_CLOCK = re.compile(r"\d\d?:\d\d(:\d\d)?(\.\d+)?( ?[AaPp][Mm])?(?:( ?(?:UTC|GMT)?)[-+]\d\d(?::?\d\d)?)?")
 _MAX_SPELLINGS = 50
-_FIRST_UNIX = 1e8
-"""Smaller numbers, which would lie before March 1973, are seconds on a clock of the file's own."""
-_LAST_UNIX = 1e11
 _EARLIEST, _LATEST = -62135500000.0, 253402200000.0  # The years 1 to 9999.
-
-
-def pattern_of(text: str, order: str = "day-first") -> str | None:
-    """The `strptime` pattern in which a date is spelt, or None if `text` does not look like one."""
-    if len(text) > 60 or "%" in text:
-        return None
-    if re.fullmatch(r"\d{8}T\d{6}Z?", text):
-        return "%Y%m%dT%H%M%S" + text[15:]
-    clock = ""
-    if match := _CLOCK.search(text):
-        seconds, fraction, half, zone = match.groups()
-        clock = (
-            ("%I:%M" if half else "%H:%M")
-            + (":%S" if seconds else "")
-            + ("%.f" if seconds and fraction else "")
-        )
-        clock += (half[:-2] + "%p" if half else "") + ("" if zone is None else zone + "%#z")
-        text = text[: match.start()] + "\0" + text[match.end() :]
-    words = [word.lower() for word in re.findall(r"[^\W\d]+", text)]
-    if any(word not in _WORDS and word not in ("t", "z", "utc", "gmt", "at") for word in words):
-        return None
-    shape = "".join("Y" if len(n) == 4 else "n" if len(n) < 3 else "?" for n in re.findall(r"\d+", text))
-    if any(_WORDS.get(word) in ("%b", "%B") for word in words):
-        fields = {"nY": "dY", "Yn": "Yd", "Y": "Y", "nn": "dy"}.get(shape)
-    elif re.search(r"\d[-/_]\d|\d\.\d+\.\d", text):
-        both = "dm" if order == "day-first" else "md"
-        fields = {"Ynn": "Ymd", "Yn": "Ym", "nY": "mY", "nnY": both + "Y", "nnn": both + "y"}.get(shape)
-    else:
-        fields = None
-    if fields is None:
-        return None
-    letters = iter(fields)
-    pattern = re.sub(
-        r"\d+|[^\W\d_]+",
-        lambda part: "%" + next(letters) if part[0].isdigit() else _WORDS.get(part[0].lower(), part[0]),
-        text,
-    )
-    return pattern.replace("\0", clock)
 
 
 def unix_unit(numbers: pl.Series) -> str | None:
     """The unit in which all the numbers are Unix times between 1980 and 2100, if there is one."""
-    for unit, scale in _UNITS.items():
+    for unit, scale in UNITS.items():
         if len(numbers) and numbers.is_between(3.15e8 * scale, 4.1e9 * scale).all(ignore_nulls=False):
             return unit
     return None
@@ -106,7 +56,7 @@ class TimeReader:
         self._zone = options.time_zone
         self._format = options.time_format
         self._stated = options.time_format is not None
-        if self._format not in (None, "year", "excel", *_UNITS, *_ORDERS) and "%" not in (self._format or ""):
+        if self._format not in (None, "year", "excel", *UNITS, *_ORDERS) and "%" not in (self._format or ""):
             raise UserError(
                 "--time-format takes s, ms, us, ns, year, excel, day-first, month-first or a pattern with %, "
                 f"not {self._format!r}"
@@ -117,11 +67,11 @@ class TimeReader:
             self._format = None
         elif self._format is None and len(sample):
             self._format = self._detect(sample, title)
-        if self._format in _UNITS:
-            self.dated = bool((self._numbers(sample).abs() >= _FIRST_UNIX * _UNITS[self._format]).any())
+        if self._format in UNITS:
+            self.dated = bool((self._numbers(sample).abs() >= FIRST_UNIX * UNITS[self._format]).any())
 
     def describe(self) -> str:
-        if self._format in _UNITS:
+        if self._format in UNITS:
             unit = {"s": "", "ms": "milli", "us": "micro", "ns": "nano"}[self._format]
             return f"{'Unix' if self.dated else 'plain'} {unit}seconds"
         words = {None: "dates", "year": "years", "%Y": "years", "excel": "spreadsheet day numbers"}
@@ -152,7 +102,7 @@ class TimeReader:
                 f"give --window and --every as bare numbers of {named[1]}",
             )
         middle = numbers.abs().sort()[len(numbers) // 2]
-        return next((unit for unit, scale in _UNITS.items() if middle < _LAST_UNIX * scale), "ns")
+        return list(UNITS)[int(unit_powers(middle))]
 
     @staticmethod
     def _detect_order(text: pl.Series) -> str | None:
@@ -185,8 +135,8 @@ class TimeReader:
             seconds = column.dt.total_microseconds() / 1e6
         elif column.dtype in (pl.Date, pl.Datetime):
             seconds = self._seconds(column.cast(pl.Datetime("us")) if column.dtype == pl.Date else column)
-        elif self._format in _UNITS:
-            seconds = self._read_unix(column, _UNITS[self._format])
+        elif self._format in UNITS:
+            seconds = self._read_unix(column, UNITS[self._format])
         elif self._format == "excel":
             micros = ((self._numbers(column) - 25569) * 86400e3).round() * 1000
             seconds = self._seconds(micros.cast(pl.Int64, strict=False).cast(pl.Datetime("us")))
@@ -207,13 +157,13 @@ class TimeReader:
             whole = (column if column.dtype.is_integer() else as_text(column)).cast(pl.Int64, strict=False)
             seconds = (whole // scale + whole % scale / scale).fill_null(seconds)
         if not self._stated:
-            if self.dated and ((seconds == 0) | (seconds >= _FIRST_UNIX)).all():
+            if self.dated and ((seconds == 0) | (seconds >= FIRST_UNIX)).all():
                 cause = (
                     "the time {} looks like a missing one. If it is 1970, name the unit with --time-format"
                 )
                 require((seconds != 0).fill_null(True), column, cause)
             require(
-                seconds.abs().is_between(_FIRST_UNIX if scale > 1 else 0, _LAST_UNIX).fill_null(True),
+                seconds.abs().is_between(FIRST_UNIX if scale > 1 else 0, LAST_UNIX).fill_null(True),
                 column,
                 f"the time {{}} does not fit the others, which are {self.describe()}. See --time-format",
             )

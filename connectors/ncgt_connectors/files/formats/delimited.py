@@ -7,9 +7,9 @@ from itertools import chain
 
 import polars as pl
 
-from ncgt_connectors.files.dialect import COMMENT, SEPARATORS, Dialect, could_be_row, sniff
+from ncgt_connectors.files.formats.dialect import COMMENT, SEPARATORS, Dialect, could_be_row, sniff
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.table import PLACE, Table, numbered, quoted
+from ncgt_connectors.files.tables.table import PLACE, Table, numbered, quoted
 from ncgt_stream.errors import UserError
 from ncgt_stream.words import plural
 

@@ -5,9 +5,9 @@ import re
 from collections import Counter
 from dataclasses import dataclass, field
 
-from ncgt_connectors.files.headers import find_ends, sounds_like_header
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.table import CELL_ERROR, Table, quoted
+from ncgt_connectors.files.tables.headers import find_ends, sounds_like_header
+from ncgt_connectors.files.tables.table import CELL_ERROR, Table, quoted
 from ncgt_stream.errors import UserError
 from ncgt_stream.limits import MAX_ID_BYTES
 from ncgt_stream.words import plural

@@ -6,10 +6,12 @@ from typing import NoReturn
 
 import polars as pl
 
-from ncgt_connectors.files.headers import ENDED, are_placeholders, find_ends, find_role, plain
-from ncgt_connectors.files.table import NOT_PLAIN, PLACE, Table, as_text, quoted
-from ncgt_connectors.files.times import compact_pattern, pattern_of, unix_unit
-from ncgt_connectors.files.values import OPS, parse_numbers
+from ncgt_connectors.files.tables.headers import ENDED, are_placeholders, find_ends, find_role, plain
+from ncgt_connectors.files.tables.table import NOT_PLAIN, PLACE, Table, as_text, quoted
+from ncgt_connectors.files.tables.times import compact_pattern, unix_unit
+from ncgt_connectors.files.tables.values import parse_numbers
+from ncgt_connectors.ops import WORDS
+from ncgt_connectors.times import pattern_of
 from ncgt_stream.batch import ADD, REMOVE
 from ncgt_stream.errors import UserError
 from ncgt_stream.words import plural
@@ -71,13 +73,13 @@ class _Column:
     def is_op(self) -> bool:
         """Whether all the values are operations, and not just ones that could also be signs or nodes."""
         words = self.op_words
-        return words <= OPS.keys() and bool(words - {"1", "-1", "1.0", "-1.0", "a", "d", "-"})
+        return words <= WORDS.keys() and bool(words - {"1", "-1", "1.0", "-1.0", "a", "d", "-"})
 
     @property
     def undoes_itself(self) -> bool:
         """Whether the values say that they add and remove, whatever the column is called."""
         words = {word for word in self.op_words if len(word) > 2}
-        both = words <= OPS.keys() and {OPS[word] for word in words} == {ADD, REMOVE}
+        both = words <= WORDS.keys() and {WORDS[word] for word in words} == {ADD, REMOVE}
         undone = {"un" + word for word in words} & {
             "unfollow",
             "unfollowed",
@@ -200,7 +202,7 @@ def _suits(column: _Column, role: str) -> bool:
     """Whether the values bear out a name that only suggests the role."""
     if role == "op":
         words = column.op_words - {"-", "d", "-1", "-1.0"}
-        return column.is_op or any(OPS.get(word) == REMOVE for word in words)
+        return column.is_op or any(WORDS.get(word) == REMOVE for word in words)
     if role == "step":
         return not column.is_empty
     return bool(len(column.numbers)) or (role == "time" and column.is_date)

@@ -6,12 +6,12 @@ from typing import NoReturn, cast
 
 import polars as pl
 
-from ncgt_connectors.files import values
-from ncgt_connectors.files.headers import could_differ_in_kind
-from ncgt_connectors.files.layout import SKIP, Layout, find_layout
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.table import PLACE, BadValueError, Origin, Table, as_text, quoted, require
-from ncgt_connectors.files.times import TimeReader
+from ncgt_connectors.files.tables import values
+from ncgt_connectors.files.tables.headers import could_differ_in_kind
+from ncgt_connectors.files.tables.layout import SKIP, Layout, find_layout
+from ncgt_connectors.files.tables.table import PLACE, BadValueError, Origin, Table, as_text, quoted, require
+from ncgt_connectors.files.tables.times import TimeReader
 from ncgt_stream.batch import ADD, REMOVE
 from ncgt_stream.errors import UserError
 from ncgt_stream.words import plural

@@ -15,8 +15,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from ncgt_connectors.files.ordering import is_numbered
-from ncgt_connectors.files.origins import File
+from ncgt_connectors.files.inputs.origins import File
+from ncgt_connectors.files.timeline.ordering import is_numbered
 from ncgt_stream.errors import UserError
 from ncgt_stream.words import plural
 

@@ -12,7 +12,7 @@ import polars as pl
 import pytest
 import scipy.io
 import scipy.sparse
-from ncgt_connectors.files import text
+from ncgt_connectors.files.inputs import text
 
 from ncgt_stream import UserError
 from ncgt_stream.batch import ADD_NODE
@@ -82,9 +82,9 @@ def test_objects_in_memory(read):
     [
         (nx.grid_2d_graph(2, 2), "neither an integer nor text"),
         (nx.Graph([(7, "7")]), "one node here"),
-        (pd.DataFrame({"source": [1, None], "target": [2, 3]}), "row 2: the source is empty"),
-        (pl.DataFrame({"source": [1.5], "target": [2.0]}), "row 1: the source '1.5' is not a node id"),
-        (pl.DataFrame({"source": [1.3e18], "target": [2.0]}), "row 1: .* is not a node id"),
+        (pd.DataFrame({"source": [1, None], "target": [2, 3]}), "row 2: bad source: an id must not be empty"),
+        (pl.DataFrame({"source": [1.5], "target": [2.0]}), "row 1: bad source: .* integer or text, not 1.5"),
+        (pl.DataFrame({"source": [1.3e18], "target": [2.0]}), "row 1: .* integer or text"),
         (scipy.sparse.eye_array(2, 3), "square"),
         (scipy.sparse.csr_array([[0, -1], [-1, 0]]), "not positive"),
         (3, "cannot read a graph from"),
@@ -145,9 +145,9 @@ def test_json_lines_in_the_message_format(save, read, monkeypatch):
     ("line", "message"),
     [
         ("[1, 2]", "line 3: not a JSON object"),
-        ('{"source": 1}', "line 3: the target is empty"),
+        ('{"source": 1}', "line 3: bad target: an id must not be empty"),
         ('{"source": 1, "target": 2} {"source": 3, "target": 4}', "line 3: not a JSON object"),
-        ('{"source": {"id": 1}, "target": 2}', "line 3: the source .* is not a node id"),
+        ('{"source": {"id": 1}, "target": 2}', "line 3: bad source: .* integer or text, not a list"),
         (
             '{"source": 1, "target": 2, "x": ' + "[" * 50_000 + "]" * 50_000 + "}",
             "line 3: .*(nested|recursion)",

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
-from ncgt_connectors.files.edges import concat
+from ncgt_connectors.files.tables.edges import concat
 from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE
 from ncgt_stream.errors import UserError
 from ncgt_stream.limits import MAX_WEIGHT

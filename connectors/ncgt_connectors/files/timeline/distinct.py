@@ -4,8 +4,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ncgt_connectors.files.spill import DistinctCounter
-from ncgt_connectors.files.values import canonical_integers
+from ncgt_connectors.files.tables.values import canonical_integers
+from ncgt_connectors.files.timeline.spill import DistinctCounter
 from ncgt_stream.batch import ADD, ADD_NODE, EventBatch
 
 
@@ -18,7 +18,7 @@ def _hashes(ids: pl.Series | NDArray[np.int64]) -> NDArray[np.uint64]:
     return integers.hash().zip_with(integers.is_not_null(), column.hash()).to_numpy()
 
 
-class Census:
+class DistinctEdges:
     def __init__(self) -> None:
         self._nodes = DistinctCounter()
         self._pairs = DistinctCounter()

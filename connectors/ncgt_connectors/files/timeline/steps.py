@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ncgt_connectors.files.edges import concat
+from ncgt_connectors.files.tables.edges import concat
 from ncgt_stream.durations import DAY, format_duration, parse_duration
 from ncgt_stream.errors import UserError
 

@@ -7,8 +7,8 @@ from typing import Any, NoReturn
 import msgspec
 import polars as pl
 
-from ncgt_connectors.files.dialect import MAX_COLUMNS
-from ncgt_connectors.files.table import NOT_PLAIN, PLACE, Table, numbered
+from ncgt_connectors.files.formats.dialect import MAX_COLUMNS
+from ncgt_connectors.files.tables.table import NOT_PLAIN, PLACE, Table, numbered
 from ncgt_stream.errors import UserError
 
 MAX_NESTING = 100

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ncgt_connectors.files.table import Table, frame_table, quoted
+from ncgt_connectors.files.tables.table import Table, frame_table, quoted
 from ncgt_stream.errors import UserError
 
 MAX_DECLARED_NODES = 100_000_000

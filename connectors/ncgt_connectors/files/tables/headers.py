@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from ncgt_connectors.ops import OP_NAMES
+
 _ENDS = [
     pair.split("/")
     for pair in """source/target src/dst src/dest src/tgt src/trg src/target source/destination source/dest
@@ -39,7 +41,7 @@ NAMES = {
         {"time", "timestamp", "datetime", "date", "unixtime", "unixtimestamp", "epoch", "eventtime"},
         {"t", "ts", "when", "created", "createdat", "createdutc", "sent", "sentat", "year", "seconds"},
     ),
-    "op": ({"op", "operation"}, {"action", "event", "change", "type", "eventtype", "kind"}),
+    "op": (set(OP_NAMES[:2]), set(OP_NAMES[2:])),
     "step": (
         {"step", "snapshot", "timestep", "snapshotid"},
         {"season", "period", "wave", "slice", "round", "month", "week", "day", "quarter"},

@@ -1,0 +1,1 @@
+"""A reader for each format. All of them give a `Table`."""
