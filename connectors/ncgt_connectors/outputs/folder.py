@@ -11,13 +11,11 @@ import polars as pl
 
 from ncgt_connectors.outputs import gephi, tables
 from ncgt_connectors.outputs.staging import Staging
-from ncgt_stream.engine import interop
+from ncgt_stream import edge_frame, shares_frame, to_frame
 from ncgt_stream.errors import UserError
-from ncgt_stream.web.views import event_json
 
 if TYPE_CHECKING:
-    from ncgt_stream.analysis.replaying import Step
-    from ncgt_stream.engine import Engine
+    from ncgt_stream import Engine, Step
 
 _SUFFIXES = "|".join(map(re.escape, tables.FORMATS + gephi.FORMATS))
 _OUTPUT = re.compile(rf"(?:steps/membership-\d+|membership|timeline|shares|graph)\.(?:{_SUFFIXES})")
@@ -54,7 +52,7 @@ class ReplayFolder:
 
     def add(self, step: "Step", membership: pl.DataFrame | None) -> None:
         for event in step.events:
-            record = {**event_json(event), "step": step.number, "label": step.label}
+            record = {**msgspec.to_builtins(event), "step": step.number, "label": step.label}
             self._events.write(msgspec.json.encode(record) + b"\n")
         if self._steps and membership is not None:
             self._wait()
@@ -67,17 +65,17 @@ class ReplayFolder:
 
     def finish(self, engine: "Engine", timeline: Sequence[dict[str, Any]]) -> None:
         frames = {
-            "membership": interop.to_frame(engine).sort("community", "node"),
+            "membership": to_frame(engine).sort("community", "node"),
             "timeline": pl.DataFrame(timeline, infer_schema_length=None),
         }
         if f"shares.{self._kind}" in self._paths:
-            frames["shares"] = interop.shares_frame(engine)
+            frames["shares"] = shares_frame(engine)
         for name, frame in frames.items():
             path = self._paths[f"{name}.{self._kind}"]
             self.guarded = max(self.guarded, tables.write_table(frame, path, self._kind))
         if self._graph:
             path = self._paths[f"graph.{self._graph}"]
-            gephi.write_graph(frames["membership"], interop.edge_frame(engine), path, self._graph)
+            gephi.write_graph(frames["membership"], edge_frame(engine), path, self._graph)
         self._wait()
 
     def close(self) -> None:
