@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ncgt_stream.analysis.detection import detect as detect
-    from ncgt_stream.analysis.replaying import Step as Step
+    from ncgt_stream.analysis.measures import bridge_frame as bridge_frame
+    from ncgt_stream.analysis.measures import community_frame as community_frame
     from ncgt_stream.analysis.replaying import replay as replay
+    from ncgt_stream.analysis.steps import Step as Step
     from ncgt_stream.batch import EventBatch as EventBatch
     from ncgt_stream.engine import Engine as Engine
     from ncgt_stream.engine.interop import edge_frame as edge_frame
@@ -26,7 +28,9 @@ _MODULES = {
     "EventBatch": "batch",
     "Update": "engine.update",
     "UserError": "errors",
-    "Step": "analysis.replaying",
+    "Step": "analysis.steps",
+    "bridge_frame": "analysis.measures",
+    "community_frame": "analysis.measures",
     "detect": "analysis.detection",
     "replay": "analysis.replaying",
     "edge_frame": "engine.interop",

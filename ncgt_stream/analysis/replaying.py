@@ -1,107 +1,167 @@
-"""`replay`: the steps of a timed log or a history of snapshots."""
+"""`replay`: wires a history to an engine, to known communities and to a folder of results."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, ExitStack, closing
 from datetime import timedelta
+from importlib.metadata import version
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from ncgt_connectors.files.history import GraphInput, History, open_history
+from ncgt_connectors.files.history import GraphInput, open_history
+from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.timeline.steps import Every
+from ncgt_connectors.files.truth import Score, Truth
+from ncgt_connectors.outputs.folder import Contents, ReplayFolder
+from ncgt_connectors.outputs.staging import Staging
 
 from ncgt_stream import pipeline
 from ncgt_stream.analysis.options import log_notes, prepare
-from ncgt_stream.batch import EventBatch
-from ncgt_stream.durations import parse_duration
-from ncgt_stream.engine.update import LifecycleEvent, Update
+from ncgt_stream.analysis.steps import Step, play
+from ncgt_stream.engine.interop import to_frame
 from ncgt_stream.errors import UserError
+from ncgt_stream.web.report import Report
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine
+    from ncgt_stream.web.server import Server
+
+PathLike = str | os.PathLike[str]
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    """The graph after one step of a history, and what the step changed."""
+class Replay:
+    """One replay, for the command and the function alike. Its files appear when `cleanup` closes well."""
 
-    number: int
-    """From 1."""
-    label: str
-    """The step's time as text, or the snapshot's name."""
-    time: float | None
-    """In seconds, if known."""
-    nodes: int
-    edges: int
-    communities: int
-    modularity: float
-    added: int
-    removed: int
-    expired: int
-    moved: int
-    """How often a node went from one community to another."""
-    events: tuple[LifecycleEvent, ...]
-    engine: "Engine" = dataclasses.field(repr=False)
-    """The one engine of the replay. It shows this step until the next is asked for."""
+    def __init__(
+        self,
+        source: GraphInput,
+        reading: ReadOptions,
+        engine: "Engine",
+        cleanup: ExitStack,
+        *,
+        every: Every | None = None,
+        speed: float | None = None,
+        truth: PathLike | None = None,
+        out: PathLike | None = None,
+        contents: Contents = Contents(),  # noqa: B008 - it is frozen
+    ) -> None:
+        if speed is not None and not speed > 0:
+            raise UserError(f"speed must be more than 0, not {speed!r}")
+        if out is None and (contents.shares or contents.graph or contents.format != "csv"):
+            raise UserError("--shares, --graph and --format write files, so they need --out")
+        self.engine, self._speed = engine, speed
+        settings = engine.settings
+        as_log = settings.window is not None or settings.accumulate
+        self.history = history = cleanup.enter_context(
+            open_history(source, reading, every=every, directed=settings.directed, as_log=as_log)
+        )
+        self._truth = None if truth is None else Truth(os.fspath(truth), reading, history.steps, cleanup)
+        self.scores: list[Score] = []
+        self.folder = None
+        if out is not None:
+            inputs = history.identities + (self._truth.identities if self._truth else [])
+            staging = cleanup.enter_context(Staging(inputs))
+            self.folder = ReplayFolder(Path(out), staging, history.steps, contents)
+            cleanup.enter_context(closing(self.folder))
+        self._asked = {
+            "inputs": _paths(source) or [history.name],
+            "reading": dataclasses.asdict(reading),
+            "every": every.total_seconds() if isinstance(every, timedelta) else every,
+            "speed": speed,
+            "truth": None if truth is None else os.fspath(truth),
+        }
 
-    def row(self) -> dict[str, Any]:
-        """The step as a row of the timeline."""
-        counts = ("nodes", "edges", "communities", "modularity", "added", "removed", "expired", "moved")
-        values = {name: getattr(self, name) for name in counts}
-        return {"time": self.label, **values, "events": len(self.events), "step": self.number}
+    def steps(self, server: "Server | None" = None) -> Iterator[Step]:
+        """Play the history, and after its last step write what is left to write."""
+        engine, folder, report = self.engine, self.folder, Report(self.engine)
+        sinks: list[pipeline.Sink] = [report] if folder else []
+        lock: AbstractContextManager[Any] = threading.Lock()
+        if server is not None:
+            server.attach(engine)
+            lock, sinks = server.lock, [server.sink, *sinks]
+        for step in play(self.history, engine, speed=self._speed, lock=lock, sinks=sinks):
+            with lock:
+                if self._truth is not None:
+                    self.scores.append(self._truth.score(to_frame(engine), step.number))
+                    step = dataclasses.replace(step, nmi=self.scores[-1].nmi)
+                if folder is not None:
+                    folder.add(step, self.row(step))
+            yield step
+        if self._truth is not None and all(score.nmi is None for score in self.scores):
+            raise UserError("--truth gives no node of the history exactly one community")
+        if folder is not None:
+            with lock:
+                folder.finish(engine, self._manifest())
+                report.write(folder.report, title=Path(self.history.name).name)
+
+    def row(self, step: Step) -> dict[str, Any]:
+        return step.row() | ({} if self._truth is None else {"nmi": step.nmi})
+
+    def _manifest(self) -> dict[str, Any]:
+        settings, history = dataclasses.asdict(self.engine.settings), self.history
+        return {
+            "version": version("ncgt-stream"),
+            "settings": settings,
+            "seed": settings["seed"],
+            **self._asked,
+            "layout": history.layout,
+            "kind": history.kind,
+            "steps": history.steps,
+            "notes": history.notes(),
+        }
 
 
-def play(
-    history: History,
-    engine: "Engine",
-    *,
-    speed: float | None = None,
-    lock: AbstractContextManager[Any] | None = None,
-    sinks: Sequence[pipeline.Sink] = (),
-) -> Iterator[Step]:
-    """Run a history through the pipeline, and gather its batches into steps. `sinks` hold the lock."""
-    number, totals = 0, np.zeros(4, np.int64)
-    events: list[LifecycleEvent] = []
-
-    def drop_first_births(batch: EventBatch, update: Update, seconds: float) -> None:
-        if number == 0 and history.kind == "snapshots":  # Those communities were there before the history.
-            update.events = ()
-
-    sinks = [drop_first_births, *sinks]
-    for batch, update, _ in pipeline.flow(history.batches(speed), engine, lock=lock, locked_sinks=sinks):
-        moved = int(np.count_nonzero((update.moves.old >= 0) & (update.moves.new >= 0)))
-        totals += (update.added, update.removed, update.expired, moved)
-        events += update.events
-        if batch.step is not None:
-            number += 1
-            added, removed, expired, moves = totals.tolist()
-            graph = (engine.node_count, engine.edge_count, engine.community_count, engine.modularity)
-            yield Step(
-                number, batch.step, batch.clock, *graph, added, removed, expired, moves, tuple(events), engine
-            )
-            totals[:], events = 0, []
+def _paths(source: GraphInput) -> list[str]:
+    items = source if isinstance(source, list | tuple) else [source]
+    return [os.fspath(item) for item in items if isinstance(item, str | os.PathLike)]
 
 
 def replay(
     source: GraphInput,
     *,
     every: Every | None = None,
-    window: str | float | timedelta | None = None,
     speed: float | None = None,
+    truth: PathLike | None = None,
+    out: PathLike | None = None,
+    format: str = "csv",
+    steps: bool = True,
+    shares: bool = False,
+    graph: str | None = None,
+    listen: str | None = None,
     **options: Any,
 ) -> Iterator[Step]:
-    """The steps of a timed log or a history of snapshots. `options` are as for `detect`.
+    """The steps of a timed log or a history of snapshots. The keywords are the command's options.
+
+    Each step is played when it is asked for. With `out` all are played, and the folder written, at once.
 
     >>> import networkx as nx
     >>> [step.communities for step in replay([nx.complete_graph(10), nx.barbell_graph(5, 0)])]
     [1, 2]
     """
-    if speed is not None and not speed > 0:
-        raise UserError(f"speed must be more than 0, not {speed!r}")
-    reading, engine = prepare({**options, "window": None if window is None else parse_duration(window)})
-    settings = engine.settings
-    as_log = settings.window is not None or settings.accumulate
-    with open_history(source, reading, every=every, directed=settings.directed, as_log=as_log) as history:
-        yield from play(history, engine, speed=speed)
-        log_notes(history)
+
+    def played() -> Iterator[Step]:
+        reading, engine = prepare(options)
+        contents = Contents(format=format, steps=steps, shares=shares, graph=graph)
+        with ExitStack() as cleanup:
+            run = Replay(
+                source,
+                reading,
+                engine,
+                cleanup,
+                every=every,
+                speed=speed,
+                truth=truth,
+                out=out,
+                contents=contents,
+            )
+            server = None
+            if listen is not None:
+                from ncgt_stream.web.server import Server
+
+                server = cleanup.enter_context(Server(listen, title=Path(run.history.name).name))
+            yield from run.steps(server)
+            log_notes(run.history)
+
+    return played() if out is None else iter(list(played()))

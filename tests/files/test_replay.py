@@ -91,7 +91,8 @@ def test_a_second_run_replaces_the_first_whole_or_not_at_all(club, messages, ncg
     assert contents() == first
     ncgt("replay", messages[0], "--out", out, "--no-steps", "--format", "parquet")
     kept = {".ncgt-outputs", "steps", "steps/membership-999.csv", "events.jsonl", "report.html"}
-    assert set(contents()) == kept | {"membership.parquet", "timeline.parquet"}
+    tables = ("membership", "timeline", "history", "communities", "flows", "bridges")
+    assert set(contents()) == kept | {"run.json", *(f"{name}.parquet" for name in tables)}
 
 
 @pytest.mark.parametrize(

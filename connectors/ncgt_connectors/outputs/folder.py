@@ -1,8 +1,9 @@
 """The folder that a replay writes."""
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_right
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,33 +12,49 @@ import polars as pl
 
 from ncgt_connectors.outputs import gephi, tables
 from ncgt_connectors.outputs.staging import Staging
-from ncgt_stream import edge_frame, shares_frame, to_frame
+from ncgt_stream import bridge_frame, community_frame, edge_frame, shares_frame, to_frame
 from ncgt_stream.errors import UserError
 
 if TYPE_CHECKING:
     from ncgt_stream import Engine, Step
 
-_SUFFIXES = "|".join(map(re.escape, tables.FORMATS + gephi.FORMATS))
-_OUTPUT = re.compile(rf"(?:steps/membership-\d+|membership|timeline|shares|graph)\.(?:{_SUFFIXES})")
+_FORMATS = ("csv", "parquet", "xlsx")
+_BY_STEP = ("history", "communities", "flows")
+_TABLES = ("membership", "timeline", *_BY_STEP, "bridges")
+_SUFFIXES = "|".join(_FORMATS + gephi.FORMATS)
+_OUTPUT = re.compile(rf"(?:steps/membership-\d+|{'|'.join(_TABLES)}|shares|graph)\.(?:{_SUFFIXES})")
 _RECORD = ".ncgt-outputs"
 """Lists what the last replay wrote, so that the next removes those files and none of the user's."""
 
 
-class ReplayFolder:
-    """Takes the steps as they come. Each step's membership is written while the engine goes on."""
+@dataclass(frozen=True, kw_only=True)
+class Contents:
+    """The format of the tables, and which of the optional files to write."""
 
-    def __init__(
-        self, folder: Path, staging: Staging, steps: int, kind: str, graph: str | None, shares: bool
-    ) -> None:
-        """`steps` is the number of per-step files: that of the steps, or 0."""
+    format: str = "csv"
+    steps: bool = True
+    shares: bool = False
+    graph: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.format not in _FORMATS:
+            raise UserError(f"format must be one of {', '.join(_FORMATS)}, not {self.format!r}")
+        if self.graph not in (None, *gephi.FORMATS):
+            raise UserError(f"graph must be one of {', '.join(gephi.FORMATS)}, not {self.graph!r}")
+
+
+class ReplayFolder:
+    """Takes the steps as they come. Each step's rows are written while the engine goes on."""
+
+    def __init__(self, folder: Path, staging: Staging, steps: int, contents: Contents) -> None:
         if folder.exists() and not folder.is_dir():
             raise UserError(f"--out names a folder for a replay, and {folder} is a file")
-        self._kind, self._graph = kind, graph
-        names = [f"membership.{kind}", f"timeline.{kind}", "events.jsonl", "report.html"]
-        names += [f"shares.{kind}"] * shares + [f"graph.{graph}"] * bool(graph)
-        self.contents = ", ".join(names + ["steps/"] * bool(steps))
-        self._steps = [f"steps/membership-{n:0{max(3, len(str(steps)))}}.{kind}" for n in range(1, steps + 1)]
-        self.wants_steps = bool(steps)
+        self._contents, kind = contents, contents.format
+        names = ["report.html", "events.jsonl", *(f"{name}.{kind}" for name in _TABLES), "run.json"]
+        names += [f"shares.{kind}"] * contents.shares + [f"graph.{contents.graph}"] * bool(contents.graph)
+        self.listing = ", ".join(names + ["steps/"] * contents.steps)
+        digits = max(3, len(str(steps)))
+        self._steps = [f"steps/membership-{n + 1:0{digits}}.{kind}" for n in range(steps * contents.steps)]
         self._paths = {name: staging.path(folder / name) for name in names + self._steps}
         self.report = self._paths["report.html"]
         if (folder / _RECORD).is_file():
@@ -45,39 +62,76 @@ class ReplayFolder:
                 staging.supersede(folder / name)
         staging.path(folder / _RECORD).write_text("\n".join(self._paths) + "\n", "utf-8")
         self._events = self._paths["events.jsonl"].open("wb")
+        self._tables = {name: tables.GrowingTable(self._paths[f"{name}.{kind}"], kind) for name in _BY_STEP}
+        self._timeline: list[dict[str, Any]] = []
+        self._batches: list[int] = []
+        """How many had been applied at the end of each step."""
         self._writer = ThreadPoolExecutor(1, "ncgt-steps")
         self._writing: Future[int] | None = None
         self.guarded = 0
         """The most values in one file that got an apostrophe against formulas."""
 
-    def add(self, step: "Step", membership: pl.DataFrame | None) -> None:
+    def add(self, step: "Step", row: dict[str, Any]) -> None:
+        """Take a step that its engine still shows, and its row of the timeline."""
+        self._timeline.append(row)
+        self._batches.append(step.engine.batches)
         for event in step.events:
             record = {**msgspec.to_builtins(event), "step": step.number, "label": step.label}
+            record["since_step"] = bisect_right(self._batches, step.engine.batches - 1)
             self._events.write(msgspec.json.encode(record) + b"\n")
-        if self._steps and membership is not None:
-            self._wait()
-            path = self._paths[self._steps[step.number - 1]]
-            self._writing = self._writer.submit(tables.write_table, membership, path, self._kind)
+        communities, membership = community_frame(step.engine), to_frame(step.engine) if self._steps else None
+        self._wait()
+        self._writing = self._writer.submit(self._write_step, step, communities, membership)
+
+    def _write_step(self, step: "Step", communities: pl.DataFrame, membership: pl.DataFrame | None) -> int:
+        moves, number = step.moves(), pl.lit(step.number, pl.Int64).alias("step")
+        self._tables["history"].add(moves.select(number, "node", community="to"))
+        self._tables["communities"].add(communities.select(number, pl.all()))
+        self._tables["flows"].add(_flows(moves, communities).select(number, pl.all()))
+        return 0 if membership is None else self._write(membership, self._steps[step.number - 1])
+
+    def _write(self, frame: pl.DataFrame, name: str) -> int:
+        return tables.write_table(frame, self._paths[name], self._contents.format)
 
     def _wait(self) -> None:
         if self._writing is not None:
             self.guarded = max(self.guarded, self._writing.result())
 
-    def finish(self, engine: "Engine", timeline: Sequence[dict[str, Any]]) -> None:
+    def finish(self, engine: "Engine", manifest: dict[str, Any]) -> None:
+        contents = self._contents
         frames = {
             "membership": to_frame(engine).sort("community", "node"),
-            "timeline": pl.DataFrame(timeline, infer_schema_length=None),
+            "timeline": pl.DataFrame(self._timeline, infer_schema_length=None),
+            "bridges": bridge_frame(engine),
         }
-        if f"shares.{self._kind}" in self._paths:
+        if contents.shares:
             frames["shares"] = shares_frame(engine)
-        for name, frame in frames.items():
-            path = self._paths[f"{name}.{self._kind}"]
-            self.guarded = max(self.guarded, tables.write_table(frame, path, self._kind))
-        if self._graph:
-            path = self._paths[f"graph.{self._graph}"]
-            gephi.write_graph(frames["membership"], edge_frame(engine), path, self._graph)
         self._wait()
+        guarded = [self._write(frame, f"{name}.{contents.format}") for name, frame in frames.items()]
+        self.guarded = max(self.guarded, *guarded, *(table.finish() for table in self._tables.values()))
+        if contents.graph:
+            path = self._paths[f"graph.{contents.graph}"]
+            gephi.write_graph(frames["membership"], edge_frame(engine), path, contents.graph)
+        self._paths["run.json"].write_bytes(msgspec.json.format(msgspec.json.encode(manifest)) + b"\n")
 
     def close(self) -> None:
         self._writer.shutdown()
         self._events.close()
+        for table in self._tables.values():
+            table.close()
+
+
+def _flows(moves: pl.DataFrame, communities: pl.DataFrame) -> pl.DataFrame:
+    """`from`, `to` and `nodes`, with a row for those who stayed in each community."""
+    moved = moves.lazy().group_by("from", "to").agg(nodes=pl.len().cast(pl.Int64))
+    joined = moved.group_by(community="to").agg(pl.sum("nodes"))
+    stayed = (
+        communities.lazy()
+        .join(joined, "community", how="left")
+        .select(
+            pl.col("community").alias("from"),
+            to="community",
+            nodes=pl.col("size") - pl.col("nodes").fill_null(0),
+        )
+    )
+    return pl.concat([moved, stayed.filter(pl.col("nodes") > 0)]).sort("from", "to").collect()

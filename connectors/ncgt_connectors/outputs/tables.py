@@ -4,6 +4,9 @@ import gzip
 import math
 import os
 import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
@@ -18,6 +21,7 @@ SHEET_ROWS = 1_048_575
 _FORMULA = r"^(?:\s*[=+\-@]|[\t\r])"
 _HARMLESS = r"^(?:[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?|@[\w.\-]+(?:@[\w.\-]+)?)$"
 _CSV_ROWS = 1 << 18
+_MOST_HELD = 1000
 
 
 def format_of(path: str | os.PathLike[str], known: tuple[str, ...] = FORMATS) -> str:
@@ -36,10 +40,8 @@ def write_table(frame: pl.DataFrame, path: Path | None, kind: str = "csv") -> in
         return write_csv(frame, sys.stdout.buffer)
     with path.open("wb") as stream:
         if kind == "parquet":
-            try:
+            with _as_os_error(path):
                 frame.write_parquet(stream)
-            except pl.exceptions.PolarsError as error:
-                raise OSError(f"cannot write {path.name}: {error}") from None
         elif kind == "xlsx":
             _write_workbook(frame, stream)
         elif kind == "csv.gz":
@@ -48,6 +50,50 @@ def write_table(frame: pl.DataFrame, path: Path | None, kind: str = "csv") -> in
         else:
             return write_csv(frame, stream, separator="\t" if kind == "tsv" else ",")
     return 0
+
+
+class GrowingTable:
+    """A table whose rows come a few at a time. They wait in files beside it, so it may exceed memory."""
+
+    def __init__(self, path: Path, kind: str) -> None:
+        self._path, self._kind = path, kind
+        self._folder = tempfile.TemporaryDirectory(prefix=".ncgt-", dir=path.parent)
+        self._parts: list[pl.LazyFrame] = []
+        self._held: list[pl.DataFrame] = []
+        self._rows = 0
+
+    def add(self, frame: pl.DataFrame) -> None:
+        self._held.append(frame)
+        self._rows += frame.height
+        if self._rows >= _CSV_ROWS or len(self._held) >= _MOST_HELD:
+            part = Path(self._folder.name) / str(len(self._parts))
+            write_table(pl.concat(self._held, how="vertical_relaxed"), part, "parquet")
+            self._parts.append(pl.scan_parquet(part, glob=False))
+            self._held, self._rows = [], 0
+
+    def finish(self) -> int:
+        """Returns what `write_table` does. Ids are text throughout if any is."""
+        parts = self._parts + ([pl.concat(self._held, how="vertical_relaxed").lazy()] if self._held else [])
+        whole = pl.concat(parts, how="vertical_relaxed")
+        if self._kind == "xlsx":
+            return write_table(whole.collect(), self._path, self._kind)
+        with self._path.open("wb") as stream:
+            if self._kind == "parquet":
+                with _as_os_error(self._path):
+                    whole.sink_parquet(stream)
+                return 0
+            return sum(write_csv(part.collect(), stream, header=not n) for n, part in enumerate(parts))
+
+    def close(self) -> None:
+        self._folder.cleanup()
+
+
+@contextmanager
+def _as_os_error(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except pl.exceptions.PolarsError as error:
+        raise OSError(f"cannot write {path.name}: {error}") from None
 
 
 def write_csv(
@@ -73,7 +119,7 @@ def _write_workbook(frame: pl.DataFrame, stream: IO[bytes]) -> None:
     """Node ids are text cells, because a spreadsheet's numbers keep only 15 digits."""
     import xlsxwriter
 
-    frame = frame.with_columns(pl.col("^node$").cast(pl.String))
+    frame = frame.with_columns(pl.col("^(node|leader)$").cast(pl.String))
     book = xlsxwriter.Workbook(stream, {"constant_memory": True, "use_zip64": True})
     text, bold = book.add_format({"num_format": "@"}), book.add_format({"bold": True})
     for start in range(0, frame.height or 1, SHEET_ROWS):
