@@ -20,7 +20,9 @@ Column = dict[int, int]
 """The sizes of the drawn communities at a step, and of OTHERS."""
 
 
-class _Net(NamedTuple):
+class Net(NamedTuple):
+    """Moves, one for each node, which a number stands for."""
+
     keys: NDArray[np.int64]
     old: NDArray[np.int64]
     new: NDArray[np.int64]
@@ -29,13 +31,14 @@ class _Net(NamedTuple):
 class _Span(NamedTuple):
     first: int
     last: int
-    moves: _Net
+    moves: Net
 
 
-_NONE = _Net(*np.zeros((3, 0), np.int64))
+_NONE = Net(*np.zeros((3, 0), np.int64))
 
 
-def _compose(parts: list[_Net]) -> _Net:
+def compose(parts: list[Net]) -> Net:
+    """Each node's move from where the first of `parts` found it to where the last left it."""
     keys, old, new = (np.concatenate(column) for column in zip(_NONE, *parts, strict=True))
     if not len(keys):
         return _NONE
@@ -43,7 +46,7 @@ def _compose(parts: list[_Net]) -> _Net:
     starts = np.flatnonzero(np.diff(keys[order])) + 1
     first, last = order[np.append(0, starts)], order[np.append(starts - 1, -1)]
     changed = old[first] != new[last]
-    return _Net(keys[first[changed]], old[first[changed]], new[last[changed]])
+    return Net(keys[first[changed]], old[first[changed]], new[last[changed]])
 
 
 class Flows:
@@ -52,17 +55,15 @@ class Flows:
         self.between: dict[tuple[int, int], NDArray[np.int64]] = {}
         """For each span of steps, rows of from, to, and how many nodes."""
         self._unfinished: list[_Span] = []
-        self._in_step: list[_Net] = []
+        self._in_step: list[Net] = []
 
     def add(self, moves: Moves) -> None:
-        if not len(moves) or not self.columns:
-            return
         keys = moves.nodes
         if keys.dtype == object:  # A 64-bit hash tells text ids apart well enough for a diagram.
             keys = np.array([hash(node) if isinstance(node, str) else node for node in keys.tolist()])
-        self._in_step.append(_Net(keys.astype(np.int64), moves.old, moves.new))
+        self._in_step.append(Net(keys.astype(np.int64), moves.old, moves.new))
         if len(self._in_step) >= 256:
-            self._in_step = [_compose(self._in_step)]
+            self._in_step = [compose(self._in_step)]
 
     def end_step(self, column: Column) -> None:
         self.columns.append(column)
@@ -81,8 +82,8 @@ class Flows:
         for span in reversed(self._unfinished):
             moves = self._measure(span.first, len(self.columns) - 1, [span.moves, moves]).moves
 
-    def _measure(self, first: int, last: int, parts: list[_Net]) -> _Span:
-        moves = _compose(parts)
+    def _measure(self, first: int, last: int, parts: list[Net]) -> _Span:
+        moves = compose(parts)
         before, after = self.columns[first], self.columns[last]
         # A community that is drawn at either end is followed at both, as its members may never have moved.
         ids = np.array(sorted({ABSENT, OTHERS, *before, *after}))

@@ -27,6 +27,7 @@ class Recent:
         self._events = deque(events, MAX_EVENTS)
         self._seconds = deque([self._sample(0)], MAX_SECONDS)
         self._batch = engine.batches
+        self._started = time.time()
 
     def __call__(self, batch: EventBatch, update: Update, seconds: float) -> None:
         sample = self._sample(len(batch))
@@ -91,4 +92,4 @@ class Recent:
                 samples.pop()
             last = samples[-1]
             filled.append(last if last["second"] == second else {**last, "second": second, "events": 0})
-        return {"batch": batch, "seconds": filled}
+        return {"batch": batch, "started": self._started, "seconds": filled}

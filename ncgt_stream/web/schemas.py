@@ -168,6 +168,9 @@ class Second(TypedDict):
 
 
 class Timeline(View):
+    """`started` is when this run of the service began to answer. It changes at a restart."""
+
+    started: float
     seconds: list[Second]
 
 

@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from ncgt_stream.web.server import Server
-from tests.web.helpers import Service, triangles
+from tests.web.helpers import DESKTOP, PHONE, Service, triangles
 
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
@@ -57,9 +57,11 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
+def page(browser, request):
     """A page that fails its test on a script error, a dialog or a breach of its content policy."""
-    page = browser.new_page(viewport={"width": 1440, "height": 900})
+    width = getattr(request, "param", DESKTOP)
+    phone = width == PHONE
+    page = browser.new_page(viewport={"width": width, "height": 850}, is_mobile=phone, has_touch=phone)
     faults, page.requests = [], []
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("dialog", lambda dialog: (faults.append(f"dialog: {dialog.message}"), dialog.dismiss()))

@@ -2,6 +2,7 @@ import itertools
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from ncgt_stream import pipeline
 from ncgt_stream.batch import ADD, EventBatch
@@ -9,6 +10,13 @@ from ncgt_stream.engine import Engine
 from ncgt_stream.synthetic import EvolvingNetwork
 
 IMG = "<img src=x onerror=alert(1)>"
+DESKTOP, PHONE = 1440, 390
+
+at_both_widths = pytest.mark.parametrize("page", [DESKTOP, PHONE], indirect=True)
+
+
+def fits_the_screen(page):
+    return page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
 def triangles():

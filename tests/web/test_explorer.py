@@ -1,9 +1,17 @@
+import json
+import re
+import signal
+import socket
+import subprocess
+import sys
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from playwright.sync_api import expect
 
-from tests.web.helpers import IMG, clique, history
+from ncgt_stream.batch import REMOVE_NODE
+from tests.web.helpers import IMG, at_both_widths, clique, fits_the_screen, history
 
 
 def search(page, text):
@@ -27,7 +35,7 @@ def test_search_a_node_read_why_it_is_there_and_see_a_merge_arrive(serve, page):
     expect(page.locator("#verdict")).to_contain_text(f"#{engine.community_of(node)}")
     players = sorted(engine.explain(node).players, key=lambda player: -player.offer)
     expect(details.locator("tbody tr")).to_have_count(len(players))
-    expect(page.locator("#game .point")).to_have_count(2 * len(engine.shares(node)))
+    expect(page.locator("#game div")).to_have_count(2 * len(engine.shares(node)))
     offer, shapley = map(float, details.locator("tbody td").all_inner_texts()[2:4])
     assert abs(offer / players[0].offer - 1) < 0.01 and abs(shapley / players[0].shapley - 1) < 0.01
 
@@ -45,7 +53,7 @@ def test_search_a_node_read_why_it_is_there_and_see_a_merge_arrive(serve, page):
 
     (absorbed,) = set(merge.before) - {merge.community}
     arrived.locator(f"a[href='#community={absorbed}']").click()
-    expect(details).to_contain_text("This community is no more")
+    expect(details).to_contain_text("This community has ended")
     details.locator(f"a[href='#community={merge.community}']").last.click()
     expect(details).to_contain_text(f"{merge.after[merge.community]} members")
     details.get_by_role("button", name="Next").click()
@@ -73,6 +81,7 @@ def test_ids_stay_text(serve, page):
     assert page.locator("img, #details b").count() == 0
 
 
+@at_both_widths
 def test_the_explorer_asks_for_the_token(serve, page, monkeypatch):
     monkeypatch.setenv("NCGT_TOKEN", "a+b/c=")
     service = serve()
@@ -81,6 +90,7 @@ def test_the_explorer_asks_for_the_token(serve, page, monkeypatch):
     page.get_by_label("Token").fill("wrong")
     page.keyboard.press("Enter")
     expect(page.locator("#login")).to_contain_text("refused")
+    expect(page.get_by_label("Token")).to_have_value("")
     page.get_by_label("Token").fill("a+b/c=")
     page.keyboard.press("Enter")
     expect(page.locator("#map a")).to_have_count(1)
@@ -90,6 +100,107 @@ def test_the_explorer_asks_for_the_token(serve, page, monkeypatch):
     page.goto(f"{service.server.url}#token=a+b/c=")
     expect(page.locator("#nodes")).to_have_text("2")
     assert page.url == service.server.url
+    page.goto(f"{service.server.url}#token=a+b/c=&node=b")
+    expect(page.locator("#details h2")).to_have_text("b")
+    assert page.url == f"{service.server.url}#node=b"
+
+
+@at_both_widths
+def test_focus_a_click_and_a_selection_outlast_a_refresh(serve, page):
+    service = serve()
+    service.add([*clique(range(30)), *clique("vwxyz")])
+    community = service.engine.community_of(0)
+    page.goto(f"{service.server.url}#community={community}")
+    details, member = page.locator("#details"), page.locator("#details a[href='#node=3']").first
+    expect(details).to_be_focused()
+    expect(details).to_be_in_viewport()
+    assert fits_the_screen(page)
+    for _ in range(6):
+        page.keyboard.press("Tab")
+    expect(member).to_be_focused()
+    service.add([(3, 30), (3, 31)])  # It now comes first.
+    expect(details).to_contain_text("32 members")
+    expect(details.locator(".members a").first).to_have_text("3")
+    expect(member).to_be_focused()
+
+    details.locator("a[href='#node=7']").first.select_text()
+    service.add([(7, 32), (7, 33), (7, 34)])
+    expect(details).to_contain_text("35 members")
+    assert page.evaluate("getSelection().toString()") == "7"
+
+    details.get_by_role("button", name="Next").hover()
+    page.mouse.down()
+    service.add([(7, 35)])
+    expect(details).to_contain_text("36 members")
+    page.mouse.up()
+    expect(details).to_contain_text("25 to 36 of 36")
+    details.press("Escape")
+    expect(details).to_be_hidden()
+
+
+@at_both_widths
+def test_what_it_says_is_true(serve, page):
+    service = serve()
+    service.add([*clique(range(30)), *clique("vwxyz"), ("v", "leaf")])
+    engine, url = service.engine, service.server.url
+    community, details = engine.community_of(0), page.locator("#details")
+    service.add([(node, node) for node in range(20, 30)], REMOVE_NODE)
+    page.goto(f"{url}#community={community}&offset=24")
+    expect(details.locator(".members a")).to_have_count(20)
+    expect(details.locator(".pager")).to_have_count(0)
+    expect(details.locator("li[data-kind=birth] .chip")).to_have_text(f"#{community}")
+    expect(page.locator(f"#map a[href='#community={community}'] text")).to_have_text(
+        [re.compile(r"^node \d+$"), "20 members"]
+    )
+    page.goto(f"{url}#community=999")
+    expect(details).to_contain_text("No community has this id now")
+    page.get_by_label("Find a node").fill("lea ")
+    page.locator("#matches").get_by_title("leaf").click()
+    expect(details).to_contain_text("below v, its only neighbour.")
+    search(page, "w ")
+    expect(details).to_contain_text("below v, who is tied to 3 of its 3 other neighbours.")
+
+
+@at_both_widths
+def test_it_is_plain_about_a_service_that_stops_and_starts_again(page, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+
+    @contextmanager
+    def running(names):
+        log = tmp_path / f"{names[0]}.jsonl"
+        log.write_text("".join(json.dumps({"source": a, "target": b}) + "\n" for a, b in clique(names)))
+        command = [
+            sys.executable,
+            "-m",
+            "ncgt_stream",
+            "run",
+            log,
+            "--undirected",
+            "--source-option",
+            "follow=true",
+            "--listen",
+            address,
+        ]
+        with subprocess.Popen([*command, "--state", tmp_path / names[0]], stderr=subprocess.PIPE) as process:
+            try:
+                assert any(address.encode() in line for line in process.stderr)
+                yield process
+            finally:
+                process.kill()
+
+    notice = page.get_by_role("alert")
+    with running([f"old{n}" for n in range(6)]) as process:
+        page.goto(f"http://{address}/#community=0")
+        expect(page.locator("#details h2")).to_contain_text("old", timeout=60_000)
+        expect(notice).to_be_hidden()
+        process.send_signal(signal.SIGSTOP)
+        expect(notice).to_contain_text("does not answer. What is shown is from", timeout=8000)
+        expect(notice).to_be_in_viewport()
+    with running([f"new{n}" for n in range(6)]):
+        expect(notice).to_contain_text("The service restarted")
+        expect(page.locator("#details h2")).to_contain_text("new")
+        expect(page.locator("main")).not_to_contain_text(re.compile(r"old\d"))
 
 
 def test_a_page_of_another_origin_cannot_read_the_api(service, browser):

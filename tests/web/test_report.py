@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from ncgt_stream import pipeline
 from ncgt_stream.batch import ADD, REMOVE
 from ncgt_stream.engine import Engine
+from ncgt_stream.web import paths
 from ncgt_stream.web import report as report_module
 from ncgt_stream.web.flows import ABSENT, OTHERS
 from ncgt_stream.web.report import Report
@@ -32,6 +33,16 @@ def show(page, tmp_path, report, **options):
     return path
 
 
+def value_at(entries, step, otherwise=ABSENT):
+    return next((entry[1] for entry in reversed(entries) if entry[0] <= step), otherwise)
+
+
+def traced(data, step):
+    paths = zip(data["paths"]["names"], data["paths"]["changes"], strict=True)
+    found = {name: value_at(list(zip(flat[::2], flat[1::2], strict=True)), step) for name, flat in paths}
+    return {name: community for name, community in found.items() if community != ABSENT}
+
+
 @pytest.mark.parametrize("steps", [1, 2, 17, 23])
 def test_flows_at_every_stride_equal_a_count_over_the_nodes(monkeypatch, steps):
     monkeypatch.setattr(report_module, "MAX_DRAWN", 4)
@@ -48,14 +59,30 @@ def test_flows_at_every_stride_equal_a_count_over_the_nodes(monkeypatch, steps):
         community = memberships[step].get(node, ABSENT)
         return community if community in {ABSENT, *dict(data["columns"][step])} else OTHERS
 
-    for leaders, membership in zip(data["leaders"], memberships, strict=True):
-        assert leaders.items() <= {(community, str(node)) for node, community in membership.items()}
+    lives, names = data["communities"]["lives"], data["communities"]["names"]
+    for step, membership in enumerate(memberships):
+        membership = {str(node): community for node, community in membership.items()}
+        assert traced(data, step) == membership
+        sizes = {life["id"]: size for life in lives if (size := value_at(life["sizes"], step, 0))}
+        assert sizes == Counter(membership.values())
+        for life in lives:
+            assert life["id"] not in sizes or membership[names[value_at(life["leaders"], step)]] == life["id"]
     last = steps - 1
     spans = {(first, min(first + 2**k, last)) for k in range(6) for first in range(0, last, 2**k)}
     assert set(data["flows"]) == {f"{first}-{end}" for first, end in spans}
     for first, end in spans:
         counted = Counter((place(n, first), place(n, end)) for n in memberships[first] | memberships[end])
         assert {(a, b): members for a, b, members in data["flows"][f"{first}-{end}"]} == counted
+
+
+@pytest.mark.parametrize("limit", ["MAX_NODES", "MAX_CHANGES"])
+def test_past_its_limits_the_report_traces_some_nodes_in_full(monkeypatch, limit):
+    monkeypatch.setattr(paths, limit, 300)
+    engine, report = replay(history(6, groups=6))
+    data = report.data()
+    assert not data["paths"]["complete"] and 100 < len(data["paths"]["names"]) <= 300
+    known = {node: engine.community_of(node) for node in data["paths"]["names"] if node in engine}
+    assert traced(data, 5) == known
 
 
 def test_the_largest_events_are_kept_and_all_are_counted(monkeypatch):
@@ -129,6 +156,8 @@ def test_thousands_of_communities_and_700_steps_stay_readable(page, tmp_path):
     expect(page.locator("#communities")).to_contain_text("1 to 15 of 2,699")
     page.get_by_label("Filter the communities").fill("269800")
     expect(page.locator("#communities tbody tr")).to_have_count(1)
+    page.goto(f"{path.as_uri()}#node=1")  # Its community is never among those drawn.
+    expect(page.locator("#alluvial .scatterlayer .point")).to_have_count(23)
 
 
 @pytest.mark.parametrize("batches", [[], [replace(batch_of(["ab"]), step=None)]], ids=["empty", "no steps"])
@@ -145,7 +174,7 @@ def test_the_window_and_a_life_of_one_step_read_as_people_say_them(page, tmp_pat
         pipeline.run([replace(batch, times=[day * 86400.0] * 6)], engine, locked_sinks=[report])
     show(page, tmp_path, report)
     expect(page.locator("#settings")).to_contain_text("window 30d")
-    expect(page.locator("#communities tr", has_text="gone")).to_contain_text("at day 0")
+    expect(page.locator("#communities tr", has_text="gone")).to_contain_text("day 0")
 
 
 def test_communities_with_nearby_ids_differ_in_colour(page, tmp_path):

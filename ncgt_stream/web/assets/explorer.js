@@ -3,91 +3,59 @@
 
 const FEED_LENGTH = 100;
 const NAMES_KEPT = 5000;
+const RESTART_NOTICE = 15_000;
 
 const map = new CommunityMap(byId("map"));
-const names = new Map();
-const chip = (id) => communityChip(id, names.get(id));
 const route = () => new URLSearchParams(location.hash.slice(1));
-let latestEvent = null;
+/** What the page knows of this run of the service. */
+let run = null;
 
-class Refusal extends Error {
-  constructor(status, detail) {
-    super(detail);
-    this.status = status;
-  }
+function remember(kept, key, value) {
+  if (value == null) return;
+  kept.delete(key);
+  kept.set(key, value);
+  if (kept.size > NAMES_KEPT) kept.delete(kept.keys().next().value);
 }
 
-async function ask(path, query = {}) {
-  const token = sessionStorage.getItem("ncgt-token");
-  const headers = token ? { Authorization: `Bearer ${token}` } : {};
-  const signal = AbortSignal.timeout(30_000);
-  const response = await fetch(`api/${path}?${new URLSearchParams(query)}`, { headers, signal });
-  const answer = await response.json();
-  if (!response.ok) throw new Refusal(response.status, answer.detail);
-  return answer;
-}
-
-function learnName(id, name) {
-  if (name == null) return;
-  names.delete(id);
-  names.set(id, name);
-  if (names.size > NAMES_KEPT) names.delete(names.keys().next().value);
-}
-
-/** Runs `refresh` again and again, resting longer when it is slow. Returns a function that runs it at once. */
-function keepCurrent(refresh, seconds, restFactor) {
-  let timer, round = 0;
-  return async function run() {
-    clearTimeout(timer);
-    const [mine, started] = [++round, performance.now()];
-    try {
-      if (!document.hidden && byId("login").hidden) await refresh(() => mine === round);
-    } catch (error) {
-      showTrouble(error);
-    }
-    const rest = Math.min(restFactor * (performance.now() - started), 5000 * seconds);
-    if (mine === round) timer = setTimeout(run, Math.max(1000 * seconds, rest));
-  };
-}
-
-function showTrouble(error) {
-  if (error.status === 401) {
-    if (sessionStorage.getItem("ncgt-token")) byId("login-note").textContent = "That token was refused.";
-    showLogin(true);
-  }
-  const text = error.status === 401 ? "locked" : error instanceof Refusal ? error.message : "no answer; retrying";
-  if (!(error instanceof Refusal)) console.error(error);
-  Object.assign(byId("status"), { className: "", textContent: text });
-}
-
-function showLogin(shown) {
-  byId("login").hidden = !shown;
-  byId("main").hidden = byId("search").hidden = shown;
-  if (shown) byId("token").focus();
+/** Another run may give the same ids and event numbers to other things. */
+function beginRun(started, latestEvent) {
+  run = { started, latestEvent, noticeUntil: run ? Date.now() + RESTART_NOTICE : 0 };
+  for (const kept of [names, namesAtEvent]) kept.clear();
+  map.forget();
+  byId("feed").replaceChildren();
+  if (run.noticeUntil) refreshPanel();
 }
 
 const refreshOverview = keepCurrent(async (isCurrent) => {
   const kind = byId("kind").value;
-  const [summary, communities, timeline, recent, ofKind] = await Promise.all([
-    ask("summary"),
-    ask("map", { limit: byId("map-limit").value }),
-    ask("timeline", { seconds: byId("span").value }),
-    ask("events", { limit: FEED_LENGTH }),
-    kind && ask("events", { limit: FEED_LENGTH, kind }),
-  ]);
+  const [summary, communities, timeline, recent, ofKind] = await watched(
+    Promise.all([
+      ask("summary"),
+      ask("map", { limit: byId("map-limit").value }),
+      ask("timeline", { seconds: byId("span").value }),
+      ask("events", { limit: FEED_LENGTH }),
+      kind && ask("events", { limit: FEED_LENGTH, kind }),
+    ]),
+  );
   if (!isCurrent()) return;
-  const fresh = latestEvent === null ? [] : recent.events.filter((event) => event.number > latestEvent);
-  latestEvent = recent.latest ?? -1;
-  for (const { id, label } of communities.communities) learnName(id, label);
+  if (run?.started !== timeline.started) beginRun(timeline.started, recent.latest ?? -1);
+  showNotice(Date.now() < run.noticeUntil ? `The service restarted at ${timeOfDay(new Date(1000 * run.started))} UTC. This is its new run.` : "");
+  const fresh = recent.events.filter((event) => event.number > run.latestEvent);
+  run.latestEvent = recent.latest ?? -1;
+  const leaders = new Map(communities.communities.map(({ id, label }) => [id, label]));
+  const named = (sizes, known) => new Map(Object.keys(sizes).map((id) => [Number(id), known.get(Number(id))]));
+  for (const { number, before, after } of fresh) remember(namesAtEvent, number, { before: named(before, names), after: named(after, leaders) });
+  for (const [id, label] of leaders) remember(names, id, label);
   showSummary(summary, communities);
   map.update(communities, fresh);
   showTimeline(timeline.seconds);
-  showFeed(ofKind ? ofKind.events : condensed(recent.events), new Set(fresh.map((event) => event.number)));
+  const feed = (ofKind ? ofKind.events : condensed(recent.events)).toReversed();
+  show(byId("feed"), feed.map((event) => eventItem(event, namesAtEvent.has(event.number) ? "fresh" : "")));
 }, 1, 3);
 
 function showSummary(summary, { communities }) {
-  for (const name of ["nodes", "edges", "communities"]) byId(name).textContent = count(summary[name]);
-  byId("modularity").textContent = summary.modularity.toFixed(3);
+  for (const name of ["nodes", "edges", "communities"]) show(byId(name), count(summary[name]));
+  show(byId("modularity"), summary.modularity.toFixed(3));
   const example = communities[0]?.label;
   byId("query").placeholder = example ? `Find a node, such as ${shorten(example, 40)}` : "Find a node";
   byId("title").textContent = summary.title;
@@ -97,101 +65,99 @@ function showSummary(summary, { communities }) {
   const share = percent(Math.min(1, total(communities.map((community) => community.size)) / summary.nodes));
   const part = communities.length < summary.communities ? `These hold ${share} of the nodes. ` : "";
   byId("map-note").textContent = communities.length
-    ? `${part}Area is members, and lines are the strongest ties. Click one.`
+    ? `${part}Area is members, and lines are the strongest ties. Choose one.`
     : "The graph is empty. Waiting for events.";
 }
 
 function showTimeline(seconds) {
-  if (!seconds.length) return;
-  const dates = seconds.map(({ second }) => new Date(1000 * second));
-  const clock = new Intl.DateTimeFormat("en-GB", { timeStyle: "medium" });
-  const options = { labels: dates.map(clock.format), xaxis: { tickformat: "%H:%M:%S", nticks: 5 } };
+  const dates = seconds.map(({ second }) => new Date(1000 * second).toISOString());
+  const labels = seconds.map(({ second }) => `${timeOfDay(new Date(1000 * second))} UTC`);
+  const options = { labels, xaxis: { type: "date", tickformat: "%H:%M:%S", nticks: 5 } };
   const rates = seconds.map((second) => second.events);
   const modularity = seconds.map((second) => (second.edges ? second.modularity : null));
-  drawSeries("modularity-chart", dates, modularity, options);
+  draw(byId("modularity-chart"), seriesFigure(dates, modularity, options));
   // Loading the first graph is one second's spike, which would flatten all the rest.
   const [highest, next] = rates.toSorted((a, b) => b - a);
   const ceiling = next && highest > 5 * next ? 1.5 * next : undefined;
-  drawSeries("rate-chart", dates, rates, { ...options, isCount: true, ceiling });
-  byId("rate").textContent = count(Math.round(total(rates.slice(-5)) / rates.slice(-5).length));
+  draw(byId("rate-chart"), seriesFigure(dates, rates, { ...options, isCount: true, ceiling }));
+  byId("rate").textContent = count(Math.round(total(rates.slice(-5)) / (rates.slice(-5).length || 1)));
 }
 
-/** Items that are there already stay, so that the reader can select and click them. */
-function showFeed(events, fresh) {
-  const feed = byId("feed");
-  const keys = events.map((event) => JSON.stringify(event));
-  for (const item of [...feed.children]) if (!keys.includes(item.key)) item.remove();
-  let below = null;
-  events.forEach((event, index) => {
-    const existing = [...feed.children].find((item) => item.key === keys[index]);
-    const properties = { key: keys[index], className: fresh.has(event.number) ? "fresh" : "" };
-    below = existing ?? feed.insertBefore(Object.assign(eventItem(event, chip), properties), below);
-  });
-}
+const turnTo = (offset) => {
+  history.replaceState(null, "", `#${new URLSearchParams({ ...Object.fromEntries(route()), offset })}`);
+  refreshPanel();
+};
 
-const turnTo = (offset) => (location.hash = new URLSearchParams({ ...Object.fromEntries(route()), offset }));
+/** A page of a list, or its last one if the list has shrunk since. */
+async function askPage(path, place, length) {
+  const offset = /^\d{1,9}$/.test(place.get("offset")) ? Number(place.get("offset")) : 0;
+  for (let from = offset; ; ) {
+    const page = await ask(path, { offset: from, limit: PAGE });
+    if (from === (from = pageWithin(from, PAGE, page[length]))) return page;
+  }
+}
 
 async function loadPanel(place) {
-  const page = { offset: place.get("offset") ?? 0, limit: PAGE };
   if (place.has("node")) {
     const id = place.get("node");
     const [node] = (await ask("nodes", { id, explain: true })).nodes;
     if (!node) return { content: [panelTitle(id), paragraph("There is no such node in the graph now.")] };
-    return { content: nodePanel(node, chip), community: node.community, node };
+    return { content: nodePanel(node), community: node.community };
   }
   if (place.has("list")) {
-    const list = await ask("communities", page);
-    for (const { id, leaders } of list.communities) learnName(id, leaders[0]);
-    return { content: listPanel(list, chip, turnTo) };
+    const list = await askPage("communities", place, "total");
+    for (const { id, leaders } of list.communities) if (!map.bubbles.has(id)) remember(names, id, leaders[0]);
+    return { content: listPanel(list, turnTo) };
   }
-  if (!/^\d+$/.test(place.get("community"))) return {};
+  if (!/^\d{1,15}$/.test(place.get("community"))) return {};
   const id = Number(place.get("community"));
   try {
-    const community = await ask(`communities/${id}`, page);
-    if (!names.has(id)) learnName(id, community.leaders[0]);
-    return { content: communityPanel(community, chip, turnTo), community: id };
+    const community = await askPage(`communities/${id}`, place, "size");
+    if (!map.bubbles.has(id)) remember(names, id, community.leaders[0]);
+    return { content: communityPanel(community, turnTo), community: id };
   } catch (error) {
     if (error.status !== 404) throw error;
-    const { events } = await ask("events", { community: id });
-    return { content: [panelTitle(chip(id)), paragraph("This community is no more."), lineage(events, chip)] };
+    return { content: absentPanel(id, (await ask("events", { community: id })).events) };
   }
 }
 
+let subjectShown = null;
 const refreshPanel = keepCurrent(async (isCurrent) => {
-  const { content, community = null, node } = await loadPanel(route());
+  const place = route();
+  const { content, community = null } = await loadPanel(place);
   if (!isCurrent()) return;
-  const [panel, view] = [byId("details"), element("div", {}, content ?? [])];
+  place.delete("offset");
+  const [panel, subject] = [byId("details"), `${place}`];
   panel.hidden = !content;
   map.choose(community);
-  if (panel.showing === view.innerHTML) return;
-  panel.showing = view.innerHTML;
-  if (byId("game")) Plotly.purge("game");
-  panel.replaceChildren(view);
-  if (byId("game")) drawGame("game", node);
+  if (subject !== subjectShown) panel.replaceChildren();
+  show(panel, content ?? []);
+  if (content && subject !== subjectShown) {
+    panel.scrollTop = 0;
+    panel.focus({ preventScroll: true });
+    panel.scrollIntoView({ block: "start" });
+  }
+  subjectShown = subject;
 }, 2, 20);
 
 function navigate() {
-  if (route().has("token")) {
-    sessionStorage.setItem("ncgt-token", route().get("token").replaceAll(" ", "+"));
-    history.replaceState(null, "", location.pathname);
-    showLogin(false);
+  // A token may hold a plus, which is a space to `URLSearchParams`.
+  const place = route();
+  if (place.has("token")) {
+    useToken(place.get("token").replaceAll(" ", "+"));
+    place.delete("token");
+    history.replaceState(null, "", place.size ? `#${place}` : location.pathname);
   }
-  byId("matches").hidden = true;
-  byId("details").scrollTop = 0;
   refreshPanel();
 }
 
-async function suggest() {
-  const [text, list] = [byId("query").value, byId("matches")];
-  const { nodes } = text ? await ask("search", { q: text }) : { nodes: [] };
-  if (text !== byId("query").value || document.activeElement !== byId("query")) return;
-  const links = nodes.map(({ id, community }) => {
+async function suggestions(text) {
+  const { nodes } = await ask("search", { q: text }).catch((error) => showTrouble(error) ?? { nodes: [] });
+  return nodes.map(({ id, community }) => {
     const link = nodeLink(id);
     link.append(element("span", { className: "chip" }, ...chip(community).childNodes));
     return link;
   });
-  list.replaceChildren(...(links.length ? links : [muted("No node has that in its id.")]));
-  list.hidden = !text;
 }
 
 /** An exact id needs no search, which on a large graph is the slower of the two. */
@@ -201,35 +167,17 @@ async function openBestMatch(text) {
   location.hash = new URLSearchParams({ node: best?.id ?? text });
 }
 
-let typing;
-byId("query").oninput = () => {
-  clearTimeout(typing);
-  typing = setTimeout(() => suggest().catch(showTrouble), 200);
-};
-byId("search").onsubmit = (event) => {
-  event.preventDefault();
-  clearTimeout(typing);
-  byId("query").blur();
-  byId("matches").hidden = true;
-  if (byId("query").value) openBestMatch(byId("query").value).catch(showTrouble);
-};
-byId("search").onkeydown = (event) => {
-  const stops = [byId("query"), ...byId("matches").querySelectorAll("a")];
-  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-  if (event.key === "Escape") byId("matches").hidden = true;
-  if (!step) return;
-  event.preventDefault();
-  stops[stops.indexOf(document.activeElement) + step]?.focus();
-};
+suggesting(byId("search"), suggestions, (text) => openBestMatch(text).catch(showTrouble));
 byId("login").onsubmit = (event) => {
   event.preventDefault();
-  sessionStorage.setItem("ncgt-token", byId("token").value.trim());
-  showLogin(false);
+  useToken(byId("token").value.trim());
   refreshOverview().then(refreshPanel);
 };
 byId("kind").append(...KINDS.map((kind) => element("option", {}, kind)));
 for (const id of ["kind", "span", "map-limit"]) byId(id).onchange = refreshOverview;
-addEventListener("click", (event) => event.target === byId("query") || (byId("matches").hidden = true));
+byId("details").onkeydown = (event) => {
+  if (event.key === "Escape") location.hash = "";
+};
 addEventListener("hashchange", navigate);
 document.addEventListener("visibilitychange", refreshOverview);
 onThemeChange(refreshOverview);

@@ -54,13 +54,20 @@ class CommunityMap {
     this.animate();
   }
 
+  forget() {
+    this.bubbleLayer.replaceChildren();
+    this.bubbles.clear();
+    this.leaving.clear();
+    this.connect([]);
+  }
+
   add(id, events) {
     const split = events.findLast((event) => event.kind === "split" && id in event.after);
     const parent = split && this.bubbles.get(Number(Object.keys(split.before)[0]));
     const [angle, reach] = [(id * id * 0.618) % (2 * Math.PI), parent ? 6 : 0.45 * this.height];
     const link = svgElement("a", this.bubbleLayer, { href: `#community=${id}` });
-    link.onpointerenter = () => this.highlight((this.hovered = id));
-    link.onpointerleave = () => this.highlight((this.hovered = null));
+    link.onpointerenter = link.onfocus = () => this.highlight((this.hovered = id));
+    link.onpointerleave = link.onblur = () => this.highlight((this.hovered = null));
     this.bubbles.set(id, {
       id,
       link,
@@ -93,15 +100,18 @@ class CommunityMap {
     for (const { id, size, label } of communities) {
       const bubble = this.bubbles.get(id);
       const goal = (bubble.goal = Math.max(MIN_RADIUS, scale * Math.sqrt(size)));
-      const name = label ?? `#${id}`;
+      const name = label === null ? `#${id}` : asLabel(label);
       const fitting = (1.75 * goal * 10) / swatch.measureText(name).width;
       const fontSize = Math.min(15, Math.max(9.5, Math.min(fitting, goal / 2.5)));
       const letters = Math.floor((name.length * fitting) / fontSize + 1e-9);
-      const lines = [letters >= Math.min(6, name.length) ? shorten(name, letters) : "", goal > 21 ? count(size) : ""];
+      const fits = letters >= (name === label ? Math.min(6, name.length) : name.length);
+      const members = counted(size, "member");
+      const terse = name === label && goal > 21 ? count(size) : "";
+      const lines = fits ? [shorten(name, letters), swatch.measureText(members).width < 1.6 * goal ? members : terse] : ["", ""];
       bubble.title.textContent = `#${id}, ${counted(size, "member")}${label === null ? "" : `, led by ${label}`}`;
       bubble.texts.forEach((text, row) => {
         text.textContent = lines[row];
-        setAttributes(text, { y: row ? 13 : lines[1] ? 0 : 3, "font-size": row ? 10.5 : fontSize });
+        setAttributes(text, { y: row ? 13 : lines[1] ? 0 : 3, "font-size": row ? 10 : fontSize });
       });
     }
     return [...this.bubbles.values()].some((bubble) => Math.abs(bubble.goal - bubble.radius) > 0.5);
