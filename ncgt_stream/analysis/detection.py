@@ -1,11 +1,11 @@
-"""`detect`: the communities of a file, a data frame, a NetworkX graph or a SciPy matrix."""
+"""`detect`: the communities of a file, a data frame, a NetworkX or igraph graph, or a SciPy matrix."""
 
 from typing import TYPE_CHECKING, Any
 
 from ncgt_connectors.files.history import GraphInput, open_history
 
 from ncgt_stream import pipeline
-from ncgt_stream.analysis.options import log_notes, prepare
+from ncgt_stream.analysis.options import log_notes, prepare, python_terms
 from ncgt_stream.errors import UserError
 
 if TYPE_CHECKING:
@@ -23,8 +23,11 @@ def detect(source: GraphInput, **options: Any) -> "Engine":
     """
     if options.get("window") is not None:
         raise UserError("detect takes a whole graph; replay it to apply a window")
-    reading, engine = prepare(options)
-    with open_history(source, reading, directed=engine.settings.directed, whole=True) as history:
-        pipeline.run(history.batches(), engine)
-        log_notes(history)
+    with python_terms():
+        reading, engine = prepare(options, source)
+        with open_history(source, reading, directed=engine.settings.directed, whole=True) as history:
+            if history.bipartite:  # The file may say so, as well as the user.
+                _, engine = prepare({**options, "bipartite": True})
+            pipeline.run(history.batches(), engine)
+            log_notes(history)
     return engine

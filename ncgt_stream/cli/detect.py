@@ -17,8 +17,8 @@ def detect(
         str,
         typer.Argument(
             metavar="FILE",
-            help="An edge list (text, Parquet, JSON Lines), GraphML, GEXF, GML, Pajek or Matrix Market; "
-            "compressed or not; - for standard input.",
+            help="An edge list or a matrix (text, workbook, Parquet, JSON), GraphML, GEXF, GML, Pajek, SIF "
+            "and others; compressed or not; - for standard input.",
         ),
     ],
     *,

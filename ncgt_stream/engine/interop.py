@@ -3,7 +3,9 @@
 The way in is `detect` and `replay`, which take all three.
 """
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -14,11 +16,14 @@ from ncgt_stream.batch import Node
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine
 
+ATTRIBUTES: "WeakKeyDictionary[Engine, Callable[[Any], None]]" = WeakKeyDictionary()
+"""For an engine that was read from a graph, what copies that graph's attributes to another."""
+
 
 def _ids(nodes: NDArray[Any]) -> pl.Series:
     if nodes.dtype != object:
         return pl.Series(nodes)
-    return pl.Series(nodes.tolist(), dtype=pl.String, strict=False)
+    return pl.Series(list(map(str, nodes.tolist())), dtype=pl.String)
 
 
 def to_frame(engine: "Engine") -> pl.DataFrame:
@@ -48,12 +53,17 @@ def to_pandas(engine: "Engine") -> Any:
 
 
 def to_networkx(engine: "Engine") -> Any:
-    """An undirected `networkx.Graph`, with `community` on its nodes and `weight` on its edges."""
+    """An undirected `networkx.Graph`, with `community` on its nodes and `weight` on its edges.
+
+    If the engine was read from a graph, that graph's other attributes are there too.
+    """
     import networkx as nx
 
     graph = nx.Graph()
     graph.add_nodes_from((node, {"community": community}) for node, community in engine.membership().items())
     graph.add_weighted_edges_from(zip(*(column.tolist() for column in engine.edges()), strict=True))
+    if engine in ATTRIBUTES:
+        ATTRIBUTES[engine](graph)
     return graph
 
 
@@ -65,11 +75,12 @@ def to_scipy(engine: "Engine") -> tuple[Any, list[Node], NDArray[np.int64]]:
     from scipy import sparse
 
     nodes, communities = engine.membership_columns()
-    ids = _ids(nodes)
-    order = ids.arg_sort().to_numpy()
-    edges = edge_frame(engine)
-    rows, columns = (
-        ids.sort().search_sorted(edges[end].cast(ids.dtype)).to_numpy() for end in ("source", "target")
-    )
-    upper = sparse.csr_array((edges["weight"].to_numpy(), (rows, columns)), shape=(len(ids), len(ids)))
-    return upper + upper.T - sparse.diags_array(upper.diagonal()), nodes[order].tolist(), communities[order]
+    order = _ids(nodes).arg_sort().to_numpy()
+    nodes, (*ends, weights) = nodes[order], engine.edges()
+    if nodes.dtype == object:
+        places = {node: place for place, node in enumerate(nodes.tolist())}
+        rows, columns = (np.fromiter(map(places.get, end.tolist()), np.int64, len(end)) for end in ends)
+    else:
+        rows, columns = (np.searchsorted(nodes, end) for end in ends)
+    upper = sparse.csr_array((weights, (rows, columns)), shape=(len(nodes), len(nodes)))
+    return upper + upper.T - sparse.diags_array(upper.diagonal()), nodes.tolist(), communities[order]

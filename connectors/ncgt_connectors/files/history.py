@@ -4,34 +4,39 @@ import math
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import takewhile
 from typing import Any, Literal
 
 import polars as pl
 
+from ncgt_connectors.files.formats.catalogue import FileOrigin
+from ncgt_connectors.files.formats.objects import InMemory
 from ncgt_connectors.files.inputs.locate import locate, locate_all
-from ncgt_connectors.files.inputs.origins import InMemory
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.tables.edges import EdgeReader, concat
 from ncgt_connectors.files.tables.table import Origin, quoted
 from ncgt_connectors.files.tables.times import format_time
 from ncgt_connectors.files.timeline.distinct import DistinctEdges
-from ncgt_connectors.files.timeline.ordering import in_order, is_numbered, rivals
+from ncgt_connectors.files.timeline.intervals import interval_events
+from ncgt_connectors.files.timeline.ordering import dates_of, in_order, is_numbered, rivals
 from ncgt_connectors.files.timeline.pacing import paced
 from ncgt_connectors.files.timeline.snapshots import difference, snapshot_of
 from ncgt_connectors.files.timeline.spill import TimeSorter
 from ncgt_connectors.files.timeline.steps import MAX_STEPS, Every, Length, cut, step_times
 from ncgt_stream.batch import ADD, EventBatch
-from ncgt_stream.durations import DAY
+from ncgt_stream.durations import DAY, format_duration
 from ncgt_stream.errors import UserError
 from ncgt_stream.pipeline import ahead
 from ncgt_stream.words import plural
 
 GraphInput = Any
-"""A path, data frame, NetworkX graph or SciPy matrix; or a list of them, or a dict of them by step label."""
+"""A path, data frame, graph or sparse matrix; or a list of them, or a dict of them by step label."""
 
+_TIMING = ("time", "step", "start", "end", "timeset")
+_GRAINS = (1.0, DAY, 365 * DAY)
+"""A step is by default no shorter than the longest of these that no two times rule out."""
 _PART = re.compile(r"part-\d{5}")
 """How Spark and Hadoop name the pieces of one table."""
 
@@ -48,14 +53,17 @@ def open_history(
     directed: bool = False,
     as_log: bool = False,
     whole: bool = False,
+    memory: float | None = None,
 ) -> Iterator["History"]:
     """Open a timed log, a history of snapshots or one graph.
 
-    Several files are snapshots, unless they have an op column, or `every` or `as_log` asks for them to be
-    read as the parts of one log. `whole` gives one step that holds the graph of all the rows.
+    `as_log` is for an engine that accumulates or forgets: it is sent adds, and no differences of snapshots.
+    `memory` is its window or half-life, and implies `as_log`. Several files are snapshots, unless they have
+    an op column, or they have times and `every` or `as_log` asks for them to be read as the parts of one log.
+    `whole` gives one step that holds the graph of all the rows.
     """
     with ExitStack() as cleanup:
-        yield History(source, options or ReadOptions(), cleanup, every, directed, as_log, whole)
+        yield History(source, options or ReadOptions(), cleanup, every, directed, as_log, whole, memory)
 
 
 class History:
@@ -72,6 +80,7 @@ class History:
         directed: bool,
         as_log: bool,
         whole: bool,
+        memory: float | None,
     ) -> None:
         self.identities: list[os.stat_result] = []
         """Of the files that are read."""
@@ -80,6 +89,7 @@ class History:
         self.distinct: tuple[int, int] | None = None
         """The nodes and pairs over all steps, once the batches have been read. Not counted if `whole`."""
         self._options, self._cleanup, self._directed, self._whole = options, cleanup, directed, whole
+        self._as_log, self._memory = as_log or memory is not None, memory
         self._notes: list[str] = []
         self._layouts: dict[str, None] = {}
         self._rows = self._self_loops = self._repeats = 0
@@ -87,18 +97,22 @@ class History:
         self._closing = threading.Event()
         length = None if every is None else Length.parse(every)
         self._origins = self._find(source)
-        self._first = EdgeReader(self._origins[0][2], options)
+        self._first = EdgeReader(self._origins[0][2], options, timed=not whole)
+        self.bipartite = self._first.bipartite
+        """Whether the ids have the prefixes L and R."""
         self.layout = self._first.describe()
         layout, single = self._first.layout, len(self._origins) == 1
         self._events: Callable[[], Iterator[EventBatch]]
         parts = all(_PART.match(label) for label, _, _ in self._origins)
-        one_log = single or parts or as_log or length is not None
+        one_log = single or parts or self._as_log or length is not None
         if "op" in layout or ("time" in layout and not whole and one_log):
             self._open_log(length, must_remove=not one_log)
-        elif (as_log or length is not None) and not self._first.is_empty:
+        elif {"start", "timeset"} & set(layout) and not whole and one_log:
+            self._open_intervals(length)
+        elif length and not self._first.is_empty:
             raise UserError(
-                f"--window, --every and --accumulate need a log with a time column, and {self.name} is "
-                f"{self.layout}. Snapshots are steps already; name a time with --columns"
+                f"--every needs a log with a time column, and {self.name} is {self.layout}. "
+                "Snapshots are steps already; name a time with --columns"
             )
         else:
             self._open_snapshots(single)
@@ -139,13 +153,14 @@ class History:
         else:
             self.name = "the snapshots"
             items = source.items() if isinstance(source, Mapping) else enumerate(source, 1)
-            found = [(str(label), None, InMemory(f"snapshot {label}", item)) for label, item in items]
-            if not found:
+            origins = {str(label): InMemory(f"snapshot {label}", item) for label, item in items}
+            if not origins:
                 raise UserError("there are no snapshots to read")
-            return list(found)
+            dates = dates_of(list(origins), self._options) if self._as_log else [None] * len(origins)
+            return list(zip(origins, dates, origins.values(), strict=True))
         self.name, self.identities = located.name, located.identities
         self._notes += located.notes
-        origins.update(located.files)
+        origins.update({label: FileOrigin(file) for label, file in located.files.items()})
         labels = list(origins)
         order = in_order(labels, self._options, self.name) if located.is_collection else [(0, None)]
         return [(labels[index], time, origins[labels[index]]) for index, time in order]
@@ -155,7 +170,7 @@ class History:
         model = reader = self._first
         for index, (label, time, origin) in enumerate(self._origins):
             if index:
-                reader = EdgeReader(origin, self._options, model)
+                reader = EdgeReader(origin, self._options, model, timed=not self._whole)
                 model = reader if model.is_empty else model
             reader.ignore(ignored)
             yield label, time, reader
@@ -167,8 +182,9 @@ class History:
                 reader.table.notes.append("no rows")
             prefix = f"{origin.name}: " if len(self._origins) > 1 else ""
             self._notes += [prefix + note for note in reader.table.notes]
-        if not self._rows and reader.table.lone_nodes is None:
-            hint = "" if reader.table.header is None else " below the header"
+        lone = reader.table.lone_nodes
+        if not self._rows and (lone is None or (lone.is_empty() and self.identities)):
+            hint = "" if reader.table.header is None or reader.table.roles else " below the header"
             raise UserError(f"{self.name} has no edges{hint}")
 
     def _counted(self) -> Iterator[EventBatch]:
@@ -184,10 +200,9 @@ class History:
                 self._repeats = distinct.adds - self.distinct[1]
 
     def _open_log(self, length: Length | None, *, must_remove: bool) -> None:
-        self.kind = "log"
         sorter = self._cleanup.enter_context(closing(TimeSorter()))
         first, last, count, roles = math.inf, -math.inf, 0, None
-        grains = [1.0, DAY, 365 * DAY]  # Those that no two times seen so far rule out as the shortest step.
+        grains = list(_GRAINS)
         for _, _, reader in self._readers(["step"]):
             for chunk in self._cleanup.enter_context(ahead(reader.chunks())):
                 if chunk.columns != (roles := roles or chunk.columns):
@@ -211,6 +226,43 @@ class History:
             )
         if "time" not in (roles or ()):
             self._notes.append("there is no time column, so each row's number is its time")
+        self._cut_into_steps(sorter.sorted(), reader, first, last, length, grains)
+
+    def _open_intervals(self, length: Length | None) -> None:
+        chunks: list[pl.DataFrame] = []
+        for _, _, reader in self._readers([]):
+            chunks += reader.chunks()
+            if chunks and chunks[-1].columns != chunks[0].columns:
+                raise UserError(f"{reader.table.name} has other columns than the earlier parts of the log")
+        rows, closed = concat(chunks), "timeset" in reader.layout
+        times = pl.concat([rows["start"], rows["end"]]).drop_nulls() if rows.height else pl.Series()
+        if times.is_empty():
+            raise UserError(f"no edge of {self.name} has a time. Use ncgt detect")
+        if not closed and (empty := int((rows["start"] == rows["end"]).sum())):
+            self._notes.append(
+                f"left out {plural(empty, 'row')} whose end is its start, as an end does not count"
+            )
+        events = interval_events(rows, closed=closed, directed=self._directed, renew=self._as_log)
+        if events.is_empty():
+            raise UserError(
+                f"every interval of {self.name} ends as it starts. Name the start as a time in --columns"
+            )
+        grains = [grain for grain in _GRAINS if _is_spaced(times, grain)]
+        span = times.to_numpy()
+        self._cut_into_steps([events], reader, span.min(), span.max(), length, grains)
+
+    def _cut_into_steps(
+        self,
+        chunks: Iterable[pl.DataFrame],
+        reader: EdgeReader,
+        first: float,
+        last: float,
+        length: Length | None,
+        grains: list[float],
+    ) -> None:
+        self.kind = "log"
+        if reader.table.lone_nodes is not None and len(reader.table.lone_nodes):
+            self._notes.append(f"left out {plural(len(reader.table.lone_nodes), 'node')} that no edge ties")
         zone, dated = self._options.time_zone, reader.times is not None and reader.times.dated
         length = length or Length.round_for(last - first, dated, max(grains, default=0))
         ends = step_times(first, last, length, dated, zone)[-1 if self._whole else 0 :]
@@ -221,7 +273,7 @@ class History:
         )
 
         def events() -> Iterator[EventBatch]:
-            for frame, step in cut(sorter.sorted(), ends):
+            for frame, step in cut(chunks, ends):
                 clock = None if step is None else float(ends[step])
                 yield _batch(frame, clock, None if clock is None else format_time(clock, dated, zone))
 
@@ -230,7 +282,7 @@ class History:
     def _open_snapshots(self, single: bool) -> None:
         self.kind = "snapshots"
         layout = self._first.layout
-        self.is_static = single and not self._first.is_empty and not {"time", "step"} & set(layout)
+        self.is_static = single and not self._first.is_empty and not set(_TIMING) & set(layout)
         if self._whole and not single:
             raise UserError(f"{self.name} holds {len(self._origins):,} graphs. Name one, or replay them all")
         if self.identities and (pair := rivals([label for label, _, _ in self._origins])):
@@ -238,7 +290,7 @@ class History:
                 f"{self.name}: the names {quoted(pair[0])} and {quoted(pair[1])} do not tell which step "
                 "comes first. Choose one series of files with a glob, remove a copy, or number the steps"
             )
-        if "time" in layout and not single:
+        if {"time", "start", "timeset"} & set(layout) and not single:
             self._notes.append("each file is a snapshot; with --every they are one log, played by its times")
         if self._whole and not self.is_static:
             self._notes.append("the rows of all times and steps make one graph; replay takes them in turn")
@@ -248,14 +300,22 @@ class History:
             rows = iter(snapshots)
         else:
             self.steps = len(self._origins)
-            readers = self._readers(["time", "step"])
+            readers = self._readers(_TIMING)
             rows = ((label, time, self._all_rows(r), r.table.lone_nodes) for label, time, r in readers)
-        self._events = lambda: self._differences(rows)
+        if self._as_log and self.steps == 1 and not self._whole and not self._first.is_empty:
+            raise UserError(
+                "--window, --half-life and --accumulate need a log with a time column or several snapshots, "
+                f"and {self.name} is one graph ({self.layout}). Name a time with --columns"
+            )
+        self._events = lambda: self._snapshot_events(rows)
 
     def _all_rows(self, reader: EdgeReader) -> pl.DataFrame:
         if "op" in reader.layout:
             raise UserError(f"{reader.table.name} has an op column, but the files before it are snapshots")
-        return concat(list(takewhile(lambda _: not self._closing.is_set(), reader.chunks())))
+        rows = concat(list(takewhile(lambda _: not self._closing.is_set(), reader.chunks())))
+        if self._whole and reader.rows and rows.is_empty():
+            raise UserError(f"{self.name} has no edges but self-loops, which were dropped")
+        return rows
 
     def _split_by_step(self) -> list[_Rows]:
         (rows,) = [self._all_rows(reader) for _, _, reader in self._readers(["time"])]
@@ -268,15 +328,31 @@ class History:
             return [(label, None, part, None) for label, part in zip(labels, parts, strict=True)]
         return [(labels[i], time, parts[i], None) for i, time in in_order(labels, self._options, self.name)]
 
-    def _differences(self, snapshots: Iterator[_Rows]) -> Iterator[EventBatch]:
+    def _snapshot_events(self, snapshots: Iterator[_Rows]) -> Iterator[EventBatch]:
         previous, first_label = None, None
-        for label, time, rows, lone_nodes in snapshots:
+        for number, (label, time, rows, lone_nodes) in enumerate(snapshots, 1):
             current = snapshot_of(rows, lone_nodes, self._directed)
             self._repeats += rows.height - current.pairs.height
-            events = difference(previous, current, self._directed)
+            if self._as_log and not self._whole:
+                events, time = current.pairs, self._time_by(number) if time is None else time
+                if len(current.lone_nodes):
+                    self._notes.append("left out the nodes that no edge ties, as only edges are added")
+            else:
+                events = difference(previous, current, self._directed)
             previous, first_label = current, first_label or label
             self._shape = f"{plural(self.steps, 'snapshot')} from {first_label} to {label}"
             yield _batch(events if time is None else events.with_columns(time=time), time, label)
+
+    def _time_by(self, number: int) -> float:
+        """Snapshots without dates lie a second apart, so a length of time counts them."""
+        if self._memory is not None and self._memory >= max(60, self.steps):
+            raise UserError(
+                f"the {self.steps:,} snapshots of {self.name} have no dates, so nothing would fade in "
+                f"{format_duration(self._memory)}. Give a number of snapshots instead, as in --window 3, "
+                "or name the snapshots by their dates"
+            )
+        self._notes += ["the snapshots have no dates, so each one's number is its time"] * (number == 1)
+        return float(number)
 
 
 def _is_spaced(times: pl.Series, grain: float) -> bool:

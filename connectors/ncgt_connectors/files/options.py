@@ -7,6 +7,8 @@ from zoneinfo import ZoneInfo
 
 from ncgt_stream.errors import UserError
 
+INPUT_FORMATS = "table matrix adjacency sif graphml gexf gml pajek mtx dl tgf lgl metis json".split()  # noqa: SIM905
+
 
 def _option(default: Any, text: str, metavar: str | None = None) -> Any:
     return field(default=default, metadata={"help": text, "metavar": metavar})
@@ -16,9 +18,19 @@ def _option(default: Any, text: str, metavar: str | None = None) -> Any:
 class ReadOptions:
     columns: str | None = _option(
         None,
-        "The file's columns in order: source, target, weight, time, op, step, or _ to skip one. "
+        "The file's columns in order: source, target, weight, time, op, step, start, end, timeset, or _ to "
+        "skip one. "
         "Or by their headers: source=Caller,target=Callee.",
         "LIST",
+    )
+    input_format: str | None = _option(
+        None, f"One of {', '.join(INPUT_FORMATS)}. [default: detected]", "NAME"
+    )
+    sheet: str | None = _option(
+        None, "The sheet of a workbook, by name or number. [default: the one with edges]", "NAME"
+    )
+    network: str | None = _option(
+        None, "Which of several networks in a file, by name or number; 'all' merges those of GraphML.", "NAME"
     )
     header: bool | None = _option(None, "Whether the first row names the columns. [default: detected]")
     comments: bool | None = _option(
@@ -41,13 +53,17 @@ class ReadOptions:
     bipartite: bool | None = _option(
         None,
         "Whether sources and targets are two kinds of thing, such as users and movies. Their ids then begin "
-        "with L and R. [default: no, but asked for if the header leaves doubt]",
+        "with L and R. [default: as the header tells]",
     )
     drop_self_loops: bool = _option(False, "Leave out rows that tie a node to itself.")
 
     def __post_init__(self) -> None:
         if not isinstance(self.columns, str | None):
             raise UserError(f"columns takes text such as 'source,target,weight', not {self.columns!r}")
+        if self.input_format not in (None, *INPUT_FORMATS):
+            raise UserError(
+                f"--input-format takes one of {', '.join(INPUT_FORMATS)}, not {self.input_format!r}"
+            )
         if self.decimal not in (None, ".", ","):
             raise UserError(f"--decimal takes '.' or ',', not {self.decimal!r}")
         if self.separator not in (None, "tab", "\\t", "space") and not re.fullmatch(

@@ -91,7 +91,7 @@ REFUSED = [
     ("from,to\n-,-\n" + "1,2\n" * 9, "line 2: '-' looks like a header"),
     ("source,target\n", "has no edges below the header"),
     ("a,b\n" + "c" * (1 << 20) + ",d\n", "line 2: longer than"),
-    ("1," * 2000 + "\n", "2,001 columns"),
+    ("1," * 20_000 + "\n", "20,001 columns"),
 ]
 
 
@@ -188,7 +188,8 @@ names = st.text('ab,;" \t\n#é', max_size=5).map(lambda middle: f"x{middle}y")
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_whatever_the_csv_module_writes_is_read_back_across_pieces(rows, separator, quoting):
-    from ncgt_connectors.files.inputs.origins import File
+    from ncgt_connectors.files.formats.catalogue import FileOrigin
+    from ncgt_connectors.files.inputs.file import File
     from ncgt_connectors.files.options import ReadOptions
     from ncgt_connectors.files.tables.edges import EdgeReader, concat
 
@@ -197,7 +198,9 @@ def test_whatever_the_csv_module_writes_is_read_back_across_pieces(rows, separat
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text, "PIECE_CHARACTERS", 20)
-        reader = EdgeReader(File("x", lambda: io.BytesIO(written.getvalue().encode())), ReadOptions())
+        reader = EdgeReader(
+            FileOrigin(File("x", lambda: io.BytesIO(written.getvalue().encode()))), ReadOptions()
+        )
         assert concat(list(reader.chunks())).rows() == rows
 
 
@@ -253,3 +256,16 @@ def test_several_recipients_in_a_cell_are_no_node(save, read):
 def test_a_git_lfs_pointer_is_no_graph(save, read):
     with pytest.raises(UserError, match="Git LFS pointer"):
         read(save("version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n"))
+
+
+@pytest.mark.parametrize("node", ["%C3%89ire", "%", "%-off", "#1"])
+@pytest.mark.parametrize("content", ["ann\tbo\n{}\tbo\nbo\tcy\n", "# Links\n{}\tbo\nann\tbo\nbo\tcy\n"])
+def test_a_row_that_begins_like_a_comment_is_asked_about(node, content, save, read):
+    with pytest.raises(UserError, match=r"line 2: .* could be a comment"):
+        read(save(content.format(node)))
+
+
+def test_an_edge_that_is_commented_out_among_numbers_is_told(save, read):
+    reading = read(save("1,2\n%5,2\n2,3\n"))
+    assert len(reading.pairs) == 2
+    assert "skipped line 2, '%5,2'" in reading.notes

@@ -80,8 +80,6 @@ def test_objects_in_memory(read):
 @pytest.mark.parametrize(
     ("source", "message"),
     [
-        (nx.grid_2d_graph(2, 2), "neither an integer nor text"),
-        (nx.Graph([(7, "7")]), "one node here"),
         (pd.DataFrame({"source": [1, None], "target": [2, 3]}), "row 2: bad source: an id must not be empty"),
         (pl.DataFrame({"source": [1.5], "target": [2.0]}), "row 1: bad source: .* integer or text, not 1.5"),
         (pl.DataFrame({"source": [1.3e18], "target": [2.0]}), "row 1: .* integer or text"),

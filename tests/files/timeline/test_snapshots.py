@@ -5,7 +5,9 @@ import zipfile
 import networkx as nx
 import polars as pl
 import pytest
+from ncgt_connectors.files.history import open_history
 
+import ncgt_stream
 from ncgt_stream import UserError
 from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE
 
@@ -89,7 +91,7 @@ def test_mistakes_in_naming_a_history(save, read, tmp_path):
     save("1,2\n2,\n", "2.csv")
     with pytest.raises(UserError, match=r"2\.csv, line 2"):
         read(tmp_path)
-    with pytest.raises(UserError, match="need a log with a time column"):
+    with pytest.raises(UserError, match="needs a log with a time column"):
         read(tmp_path, every="1d")
     with pytest.raises(UserError, match="holds 2 graphs"):
         read(tmp_path, whole=True)
@@ -181,3 +183,28 @@ def test_a_type_that_is_always_follow_does_not_turn_snapshots_into_a_log(save, r
     assert read(tmp_path, every="1").kind == "log"
     save("source,target,type\na,b,unfollow\n", "3.csv")
     assert read(tmp_path).kind == "log"
+
+
+MONTHS = {
+    "2024-01": nx.Graph(["ab"]),
+    "2024-02": nx.Graph(["ab", "bc"]),
+    "2024-03": nx.Graph(["cd"]),
+    "2024-04": nx.Graph(["de"]),
+}
+
+
+def test_a_window_smooths_snapshots():
+    def totals(snapshots, **options):
+        return [step.engine.total_weight for step in ncgt_stream.replay(snapshots, **options)]
+
+    assert totals(MONTHS) == [1, 2, 1, 1]
+    assert totals(MONTHS, window="45d") == totals(list(MONTHS.values()), window=2) == [1, 2, 3, 2]
+    assert totals(MONTHS, window="45d", accumulate=True) == [1, 3, 3, 2]
+
+
+def test_days_mean_nothing_to_snapshots_without_dates():
+    with (
+        open_history(list(MONTHS.values()), memory=30 * 86400) as history,
+        pytest.raises(UserError, match="have no dates"),
+    ):
+        list(history.batches())

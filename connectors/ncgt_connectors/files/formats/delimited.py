@@ -7,7 +7,15 @@ from itertools import chain
 
 import polars as pl
 
-from ncgt_connectors.files.formats.dialect import COMMENT, SEPARATORS, Dialect, could_be_row, sniff
+from ncgt_connectors.files.formats.dialect import (
+    COMMENT,
+    SEPARATORS,
+    Dialect,
+    could_be_row,
+    sniff,
+    stated_separator,
+)
+from ncgt_connectors.files.formats.konect import FIRST_LINE, apply_konect
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.tables.table import PLACE, Table, numbered, quoted
 from ncgt_stream.errors import UserError
@@ -17,15 +25,19 @@ _COMMENT = re.compile("\n" + COMMENT, re.MULTILINE)
 
 
 def delimited_table(
-    pieces: Iterator[tuple[int, str]], name: str, options: ReadOptions, like: Table | None
+    pieces: Iterator[tuple[int, str]],
+    name: str,
+    options: ReadOptions,
+    like: Table | None,
+    separator: str | None = None,
 ) -> Table:
     _, top = next(pieces, (1, "\n"))
-    dialect = sniff(top, name, options, like)
+    dialect = sniff(top, name, options, like, separator or stated_separator(options))
     body = top.split("\n", dialect.start - 1)[-1]
     chunks = _Splitter(
         chain([(dialect.start, body)], pieces), name, dialect, options.comments is False
     ).chunks()
-    return Table(
+    table = Table(
         name,
         f"{SEPARATORS.get(dialect.separator, repr(dialect.separator))}-separated text",
         dialect.header,
@@ -33,9 +45,11 @@ def delimited_table(
         chunks,
         unit="line",
         separator=dialect.separator,
-        konect=dialect.konect,
         notes=dialect.notes,
     )
+    if konect := FIRST_LINE.match(top):
+        apply_konect(table, *konect.groups())
+    return table
 
 
 class _Splitter:
@@ -63,7 +77,14 @@ class _Splitter:
         dialect = self._dialect
         if self._keep_all:
             return False
-        if dialect.hashtags is False or not could_be_row(text, dialect.separator, dialect.width):
+        if not could_be_row(text, dialect.separator, dialect.width):
+            return True
+        if dialect.hashtags is False:
+            if not any("could be a row" in note for note in dialect.notes):
+                dialect.notes.append(
+                    f"skipped line {line}, {quoted(text)}, and any like it as comments, though it could be a "
+                    "row; --no-comments keeps them"
+                )
             return True
         if dialect.hashtags is None:
             raise UserError(

@@ -1,4 +1,4 @@
-"""JSON Lines, and JSON arrays of objects, as a table."""
+"""JSON Lines, arrays of edges, and the node-link forms of NetworkX, D3, Sigma and Cytoscape."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -7,17 +7,30 @@ from typing import Any, NoReturn
 import msgspec
 import polars as pl
 
-from ncgt_connectors.files.formats.dialect import MAX_COLUMNS
-from ncgt_connectors.files.tables.table import NOT_PLAIN, PLACE, Table, numbered
+from ncgt_connectors.files.inputs.file import File
+from ncgt_connectors.files.options import ReadOptions
+from ncgt_connectors.files.tables.table import MAX_COLUMNS, NOT_PLAIN, PLACE, Table, numbered
 from ncgt_stream.errors import UserError
 
 MAX_NESTING = 100
 _SAMPLE_LINES = 1000
 _OPTIONAL_KEYS = ("source", "target", "op", "weight", "time", "node")
 _decode_object = msgspec.json.Decoder(dict[str, Any]).decode
+_DOCUMENT = r'\[\s*[\[\]{"]|\[\d+,|\{[ \t]*[\n}]|\{.*"(?:nodes|edges|links)"\s*:\s*\['
+_LINES = r'(?:(?://|#|`).*+\s++)?\{\s*"'
+BEGINS = f"{_DOCUMENT}|{_LINES}"
 
 
-def lines_table(read: Callable[[], Iterator[tuple[int, str]]], name: str) -> Table:
+def json_table(file: File, options: ReadOptions) -> Table:
+    start = (
+        file.read(1 << 16).decode(options.encoding, "replace").replace("\r", "\n").lstrip("\ufeff").lstrip()
+    )
+    if re.match(r'\{.*\}\s*\n\s*\{"', start) or (re.match(_LINES, start) and not re.match(_DOCUMENT, start)):
+        return _lines_table(lambda: file.pieces(options.encoding), file.name)
+    return _document_table(file.text(options.encoding), file.name)
+
+
+def _lines_table(read: Callable[[], Iterator[tuple[int, str]]], name: str) -> Table:
     """`read` yields the pieces of the text, anew at each call."""
     keys: dict[str, None] = {}
     for line, text in read():
@@ -34,27 +47,69 @@ def lines_table(read: Callable[[], Iterator[tuple[int, str]]], name: str) -> Tab
     return Table(name, "JSON Lines", list(keys), next(chunks), chunks, unit="line", sparse=True)
 
 
-def document_table(data: bytes, name: str) -> Table:
-    """An array of edges, alone or under `edges` or `links` as in the node-link form."""
+def _document_table(text: str, name: str) -> Table:
+    """An array of edges, alone or under `edges` or `links` beside the `nodes`."""
     try:
-        document = msgspec.json.decode(data.removeprefix(b"\xef\xbb\xbf"))
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        document = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError) as error:
         raise UserError(f"{name} is not JSON: {error}") from None
+    for wrapper in ("elements", "graph"):
+        inner = document.get(wrapper) if isinstance(document, dict) else None
+        if isinstance(inner, dict) and isinstance(inner.get("edges"), list):
+            document = inner
     edges = document.get("edges", document.get("links")) if isinstance(document, dict) else document
     if not isinstance(edges, list):
         raise UserError(f"{name} has no array of edges, either at the top or under 'edges' or 'links'")
-    text = msgspec.json.Encoder().encode_lines(edges).decode() or "\n"
-    table = lines_table(lambda: iter([(1, text)]), name)
-    table.kind, table.unit = "JSON", "edge"
-    if isinstance(document, dict) and isinstance(nodes := document.get("nodes"), list):
-        ids = [node.get("id") for node in nodes if isinstance(node, dict)]
-        listed = dict.fromkeys(str(node) for node in ids if type(node) in (int, str))
-        tied = {
-            str(edge.get(end)) for edge in edges if isinstance(edge, dict) for end in ("source", "target")
-        }
-        if tied <= listed.keys():  # Else the edges give positions in the list, as older D3 files do.
-            table.lone_nodes = pl.Series([node for node in listed if node not in tied], dtype=pl.String)
+    edges = list(map(_flat, edges))
+    nodes = document.get("nodes") if isinstance(document, dict) else None
+    notes: list[str] = []
+    lone = _resolve(list(map(_flat, nodes)), edges, notes) if isinstance(nodes, list) else None
+    lines = msgspec.json.Encoder().encode_lines(edges).decode() or "\n"
+    table = _lines_table(lambda: iter([(1, lines)]), name)
+    table.kind, table.unit, table.lone_nodes, table.notes = "JSON", "edge", lone, notes
     return table
+
+
+def _flat(item: Any) -> Any:
+    """Cytoscape keeps an element's fields under `data`, and Graphology some under `attributes`."""
+    for key in ("data", "attributes") if isinstance(item, dict) else ():
+        if isinstance(item.get(key), dict):
+            inner = item.pop(key)
+            item = inner | item
+    return item
+
+
+def _resolve(nodes: list[Any], edges: list[Any], notes: list[str]) -> pl.Series | None:
+    """The nodes without edges. Ends that are places in the list of nodes, as in D3, become their names."""
+    if not all(isinstance(edge, dict) for edge in edges):
+        return None
+    keys = next(
+        (pair for pair in (("source", "target"), ("from", "to")) if edges and pair[0] in edges[0]), ()
+    )
+    ends = [edge.get(key) for edge in edges for key in keys]
+    tied = set(map(str, ends))
+    names = {}
+    for field in ("id", "key", "name", "label"):
+        values = [node.get(field) if isinstance(node, dict) else node for node in nodes]
+        if len({str(value) for value in values if type(value) in (int, str)}) == len(nodes):
+            names[field] = list(map(str, values))
+    are_places = all(type(end) is int and 0 <= end < len(nodes) for end in ends)
+    fields = [
+        field for field in names if tied <= set(names[field]) and (field in ("id", "key") or not are_places)
+    ]
+    if fields and (keys or not edges):
+        listed = names[fields[0]]
+    elif are_places and keys:
+        listed = next(iter(names.values()), list(map(str, range(len(nodes)))))
+        if not names:
+            notes.append("nodes are named by number, because their names are missing or not unique")
+        for edge in edges:
+            edge.update({key: listed[edge[key]] for key in keys})
+        tied = {listed[end] for end in ends}
+    else:
+        notes.append("skipped the list of nodes, which does not have all the ends of the edges")
+        return None
+    return pl.Series([node for node in listed if node not in tied], dtype=pl.String)
 
 
 def _decode(content: str, name: str, line: int) -> dict[str, Any]:

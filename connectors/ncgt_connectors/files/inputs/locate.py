@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from ncgt_connectors.files.inputs.origins import File
+from ncgt_connectors.files.inputs.file import File
 from ncgt_connectors.files.timeline.ordering import is_numbered
 from ncgt_stream.errors import UserError
 from ncgt_stream.words import plural
@@ -101,7 +101,7 @@ def _file_or_archive(
     except zipfile.BadZipFile as error:
         raise UserError(f"{name} is damaged or cut short: {error}") from None
     members = [member for member in archive.namelist() if not member.endswith("/")]
-    if "[Content_Types].xml" in members or "mimetype" in members:
+    if {"[Content_Types].xml", "mimetype"} & set(members) or name.endswith((".gephi", ".npz")):
         return single
 
     def open_member(member: str) -> IO[bytes]:

@@ -28,10 +28,14 @@ def pieces(stream: IO[bytes], name: str, encoding: str) -> Iterator[tuple[int, s
                 yield line, piece if piece.endswith("\n") else piece + "\n"
                 line += piece.count("\n")
         except UnicodeError as error:
-            raise UserError(
-                f"{name} is not {encoding} text ({error}). Save it as UTF-8, or name its encoding: "
-                "--encoding cp1252 for most Windows exports, utf-16 for 'Unicode text'"
-            ) from None
+            raise not_text(name, encoding, error) from None
+
+
+def not_text(name: str, encoding: str, error: UnicodeError) -> UserError:
+    return UserError(
+        f"{name} is not {encoding} text ({error}). Save it as UTF-8, or name its encoding: "
+        "--encoding cp1252 for most Windows exports, utf-16 for 'Unicode text'"
+    )
 
 
 def _check_lengths(piece: str, name: str, line: int) -> None:

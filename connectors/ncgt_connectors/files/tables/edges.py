@@ -1,19 +1,30 @@
 """Any table as chunks of checked edges: `source`, `target`, and whichever other roles it has."""
 
-from collections.abc import Collection, Iterator
+import dataclasses
+from collections.abc import Callable, Collection, Iterator
 from itertools import chain
-from typing import NoReturn, cast
 
 import polars as pl
 
+from ncgt_connectors.files.formats.matrices import labelled_table
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.tables import values
-from ncgt_connectors.files.tables.headers import could_differ_in_kind
-from ncgt_connectors.files.tables.layout import SKIP, Layout, find_layout
-from ncgt_connectors.files.tables.table import PLACE, BadValueError, Origin, Table, as_text, quoted, require
+from ncgt_connectors.files.tables import checks, values
+from ncgt_connectors.files.tables.headers import two_kinds
+from ncgt_connectors.files.tables.layout import find_layout, matrix_likeness
+from ncgt_connectors.files.tables.stated import stated_layout
+from ncgt_connectors.files.tables.table import (
+    PLACE,
+    SKIP,
+    BadValueError,
+    Origin,
+    Table,
+    as_text,
+    quoted,
+    require,
+)
 from ncgt_connectors.files.tables.times import TimeReader
+from ncgt_connectors.files.tables.timesets import explode
 from ncgt_stream.batch import ADD, REMOVE
-from ncgt_stream.errors import UserError
 from ncgt_stream.words import plural
 
 _SAMPLE_IDS = 10_000
@@ -21,30 +32,45 @@ _SAMPLE_IDS = 10_000
 
 
 class EdgeReader:
-    """Reads one origin, once. `like` is the reader of an earlier file of the same history."""
+    """Reads one origin, once. `like` is the reader of an earlier file of the same history.
 
-    def __init__(self, origin: Origin, options: ReadOptions, like: "EdgeReader | None" = None) -> None:
-        self.table: Table = origin.table(options, like.table if like else None)
-        table = self.table
+    Unless the result is `timed`, a doubt about the columns of times does not stop it.
+    """
+
+    def __init__(
+        self, origin: Origin, options: ReadOptions, like: "EdgeReader | None" = None, *, timed: bool = True
+    ) -> None:
+        self._reopen: Callable[[], Table] = lambda: origin.table(options, like.table if like else None)
+        table = self._reopen()
+        guessed = options.columns is None and options.input_format is None and table.roles is None
+        is_like = like and not like.is_empty and like._shape == (table.header, table.width)
+        self._shape: tuple[list[str] | None, int] | None = table.header, table.width
+        if options.input_format == "matrix" or (guessed and not is_like and matrix_likeness(table) == 2):
+            table, self._shape = labelled_table(table, options), None
+        self.table: Table = table
         self.is_empty: bool = table.first.is_empty()
-        self.layout: Layout
-        if (
-            like
-            and not like.is_empty
-            and (like.table.header, like.table.width) == (table.header, table.width)
-        ):
-            self.layout = list(like.layout)
+        self.layout: list[str]
+        if options.columns is not None:
+            self.layout = stated_layout(table, options.columns)
         else:
-            self.layout = find_layout(table, options.columns)
+            self.layout = list(
+                table.roles or (like.layout if like and is_like else find_layout(table, timed))
+            )
         self.times: TimeReader | None = like.times if like and like.layout == self.layout else None
         self.rows = 0
         self.self_loops = 0
         self._options = options
+        if table.time_zone and options.time_zone == "UTC":
+            self._options = dataclasses.replace(options, time_zone=table.time_zone)
         self._decimal = options.decimal
         self._is_text = table.separator is not None
         self._numbers = self._is_text and self._is_numbered()
-        self._bipartite = self._has_two_sides() if options.bipartite is None else options.bipartite
-        if self._bipartite:
+        self._checks = [] if options.columns else checks.skipped_columns(table, list(self.layout))
+        if self._numbers and not (table.header or table.roles) and options.header is None:
+            self._checks.append(checks.FirstRow(table))
+        stated = like.bipartite if like and is_like and like.bipartite else options.bipartite
+        self.bipartite: bool = self._has_two_sides(first=not is_like) if stated is None else stated
+        if self.bipartite:
             table.notes.append("the graph is bipartite, so ids of the two sides begin with L and R")
 
     def ignore(self, roles: Collection[str]) -> None:
@@ -57,20 +83,18 @@ class EdgeReader:
         for index, role in enumerate(self.layout):
             details = [quoted(header[index])] if header and index < len(header) else []
             details = [name for name in details if name.lower() not in (repr(role), "''")]
-            if role == "time" and self.times:
+            if role in ("time", "start", "timeset") and self.times:
                 details.append(self.times.describe())
             if role == "weight" and self._decimal == ",":
                 details.append("decimal comma")
             parts.append(f"{role} ({', '.join(details)})" if details else role)
+        if parts[12:] and set(self.layout[12:]) == {SKIP}:
+            parts[12:] = [f"and {len(parts) - 12:,} more skipped"]
         heading = "" if not self._is_text else " with no header" if header is None else " with a header"
         return f"{self.table.kind}{heading}; columns {', '.join(parts)}"
 
     def chunks(self) -> Iterator[pl.DataFrame]:
         """Ids are Int64 in a chunk where all are integers, and text in the others."""
-        top = self._top_numbers()
-        sizes = top if top and top[0] and top[1] >= 5 else None  # Some tools begin with nodes and edges.
-        unmet = {0, 1} if top == (0, 1) else set()  # Pandas begins with the numbers of its columns.
-        largest = 0
         for chunk in chain([self.table.first], self.table.rest):
             if chunk.is_empty():
                 continue
@@ -82,55 +106,30 @@ class EdgeReader:
             loops = edges["source"] == edges["target"]
             if "op" in edges.columns:
                 loops &= edges["op"].is_in([ADD, REMOVE])
-            if sizes or unmet:
-                below = edges.slice(0 if self.rows else 1)
-                nodes = pl.concat([below["source"], below["target"]]).cast(pl.Int64, strict=False)
-                largest = max(largest, cast(int, nodes.max() or 0))
-                unmet = {node for node in unmet if node not in nodes}
-            self.rows += edges.height
+            for check in self._checks:
+                check.see(chunk, edges)
+            self.rows += chunk.height
             self.self_loops += int(loops.sum())
             yield edges.filter(~loops) if self._options.drop_self_loops else edges
-        if sizes and sizes[0] - largest in (0, 1) and sizes[1] == self.rows - 1:
-            self._doubt_top(
-                f"{sizes[0]} and {sizes[1]} are the numbers of nodes and edges below", "a line of sizes"
-            )
-        if len(unmet) == 2 and self.rows > 5:
-            self._doubt_top("neither 0 nor 1 comes up again", "the header that pandas writes")
-        if 0 in unmet and self.table.separator == ",":
-            self.table.notes.append("the first row, 0,1, is an edge; if pandas wrote it, pass --header")
+        for check in self._checks:
+            check.finish(self.rows)
         self.table.first = self.table.first.clear()
 
     def _is_numbered(self) -> bool:
         ends = (self._column(self.table.first, role).head(1000) for role in ("source", "target"))
         return not self.is_empty and all(map(values.holds_numbers, ends))
 
-    def _has_two_sides(self) -> bool:
+    def _has_two_sides(self, *, first: bool) -> bool:
         """Users and movies are each numbered from 1, and only their header hints that user 1 is no movie."""
-        table = self.table
-        if table.header and self._is_numbered():
-            source, target = (table.header[self.layout.index(role)] for role in ("source", "target"))
-            if could_differ_in_kind(source, target):
-                raise UserError(
-                    f"{table.name}: {quoted(source)} and {quoted(target)} could be two kinds of thing, and "
-                    "both are numbered. Pass --bipartite to keep them apart (as L1 and R1), or "
-                    "--no-bipartite if the same number in both is one node"
-                )
-        return "bip" in table.konect
-
-    def _top_numbers(self) -> tuple[int, ...] | None:
-        """The first row's two numbers, if only the rows below can tell whether they are an edge."""
-        table = self.table
-        if not self._numbers or table.header or table.konect or self._options.header is not None:
-            return None
-        row = tuple(values.canonical_integers(cell)[0] for cell in table.first.head(1).drop(PLACE))
-        return row[:2] if row == tuple(range(len(row))) or (len(row) == 2 and None not in row) else None
-
-    def _doubt_top(self, evidence: str, likeness: str) -> NoReturn:
-        self.table.refuse(
-            self.table.first[PLACE][0],
-            f"{evidence}, so this looks like {likeness}. "
-            "Pass --header to skip it, or --no-header if it is an edge",
-        )
+        table, ends = self.table, ("source", "target")
+        if table.header and not table.roles and not self.is_empty:
+            titles = [table.header[self.layout.index(end)] for end in ends]
+            if (kinds := two_kinds(*titles)) and self._is_numbered():
+                source, target = (as_text(self._column(table.first, end)) for end in ends)
+                if first and kinds == 2 and source.is_in(target.implode()).any():
+                    return True
+                self._checks.append(checks.SharedNumbers(table.name, titles))
+        return table.is_bipartite
 
     def _column(self, chunk: pl.DataFrame, role: str) -> pl.Series:
         return self._columns(chunk, role)[0]
@@ -168,7 +167,11 @@ class EdgeReader:
         if "weight" in layout:
             weights = self._column(chunk, "weight")
             self._decimal = self._decimal or values.detect_decimal(weights, self.table.separator)
-            columns["weight"] = values.read_weights(weights, self._decimal, optional)
+            columns["weight"] = values.read_weights(
+                weights, self._decimal or ".", optional, self._weightless()
+            )
+        elif self.table.repeats_add_up:
+            columns["weight"] = pl.ones(chunk.height, eager=True)
         if "time" in layout:
             columns["time"] = self._read_times(chunk)
         if "step" in layout:
@@ -176,19 +179,24 @@ class EdgeReader:
             for part in parts:
                 require(part != "", part, "the step is empty")
             columns["step"] = parts[0] if len(parts) == 1 else parts[0] + "-" + parts[1]
-        return pl.DataFrame(columns)
+        edges = pl.DataFrame(columns)
+        return self._with_intervals(edges, chunk) if {"start", "timeset"} & set(layout) else edges
+
+    def _weightless(self) -> str:
+        layout = ",".join(SKIP if role == "weight" else role for role in self.layout)
+        return f"To read the edges without weights, pass --columns {layout}"
 
     def _read_ends(self, source: pl.Series, target: pl.Series) -> tuple[pl.Series, pl.Series]:
         source = values.read_ids(source, "source", numbers=self._numbers, trim=self._is_text)
         target = values.read_ids(target, "target", numbers=self._numbers, trim=self._is_text)
-        if self._bipartite:
+        if self.bipartite and not self.table.sides_apart:
             return "L" + source.cast(pl.String), "R" + target.cast(pl.String)
         if source.dtype == target.dtype == pl.Int64:
             return source, target
         source, target = source.cast(pl.String), target.cast(pl.String)
         if self._numbers:
             cause = "{} looks like a header or a total among numbered nodes, not like an edge"
-            stray = r"(?i)^(?:(?:grand )?totals?|sum|source|src|from\w*|node_?[1a]|-+):?$"
+            stray = values.TOTAL + r"|^(?:source|src|from\w*|node_?[1a]|-+):?$"
             require(~source.str.contains(stray), source, cause)
         self._note_odd_ids(pl.concat([source, target]))
         return source, target
@@ -213,10 +221,43 @@ class EdgeReader:
         if len(parts) == 2:
             date, clock = sorted(map(as_text, parts), key=lambda part: part.str.contains(":").any())
             parts = [date + " " + clock]
+        return self._time_reader(parts[0], "time").read(parts[0])
+
+    def _time_reader(self, sample: pl.Series, role: str) -> TimeReader:
+        def whole() -> Iterator[pl.Series]:
+            table = self._reopen()
+            for chunk in chain([table.first], table.rest):
+                yield from chain(*(self._columns(chunk, each) for each in ("time", "start", "end")))
+
         if self.times is None:
-            title = self.table.header[self.layout.index("time")] if self.table.header else ""
-            self.times = TimeReader(parts[0], title, self._options)
-        return self.times.read(parts[0])
+            title = self.table.header[self.layout.index(role)] if self.table.header else ""
+            self.times = TimeReader(sample, title, self._options, whole)
+        self.times.whole = whole
+        return self.times
+
+    def _with_intervals(self, edges: pl.DataFrame, chunk: pl.DataFrame) -> pl.DataFrame:
+        """A row for each interval, with a `start` and an `end` that are null where they are open."""
+        role = "timeset" if "timeset" in self.layout else "start"
+        if role == "timeset":
+            rows, start, end = explode(as_text(self._column(chunk, role)))
+        else:
+            rows = pl.int_range(chunk.height, eager=True)
+            start, end = self._column(chunk, "start"), self._column(chunk, "end")
+        bounds = pl.concat([start, end] if start.dtype == end.dtype else [as_text(start), as_text(end)])
+        known = (~as_text(bounds).str.contains(values.OPEN)).arg_true()
+        times = bounds[known]
+        if not times.dtype.is_temporal():  # Beside a missing year, pandas writes the others as 1999.0.
+            times = as_text(times).str.replace(r"^(\d+)\.0$", "$1")
+        seconds = pl.repeat(None, len(bounds), dtype=pl.Float64, eager=True)
+        try:
+            if len(known):
+                seconds = seconds.scatter(known, self._time_reader(times, role).read(times))
+            first, last = seconds[: len(rows)], seconds[len(rows) :]
+            known = pl.int_range(len(rows), eager=True)
+            require((first <= last).fill_null(True), end, "the end {} lies before the start")
+        except BadValueError as error:
+            raise BadValueError(rows[known[error.index] % len(rows)], error.cause) from None
+        return edges[rows].with_columns(start=first, end=last)
 
 
 def concat(frames: list[pl.DataFrame]) -> pl.DataFrame:

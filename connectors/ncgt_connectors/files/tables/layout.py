@@ -1,326 +1,157 @@
-"""Which column plays which role: by `--columns`, by the header, or as the one plausible reading."""
+"""Which column plays which role, if neither the user nor the format says.
 
-import re
-from functools import cached_property
-from typing import NoReturn
+Each pair of columns that could be the ends of an edge is a reading, and the other columns get their roles
+around it. Readings are ranked by their names, and those that are implausible as a graph are dropped. Of the
+best that are left, one without a doubt is taken. Otherwise the user is asked, and advised the likeliest.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
 
 import polars as pl
 
-from ncgt_connectors.files.tables.headers import ENDED, are_placeholders, find_ends, find_role, plain
-from ncgt_connectors.files.tables.table import NOT_PLAIN, PLACE, Table, as_text, quoted
-from ncgt_connectors.files.tables.times import compact_pattern, unix_unit
+from ncgt_connectors.files.tables.columns import Column
+from ncgt_connectors.files.tables.headers import are_placeholders, lists_nodes, named_ends, names_ends, plain
+from ncgt_connectors.files.tables.roles import Roles, ask, roles_by_name, roles_by_value
+from ncgt_connectors.files.tables.table import SKIP, Table, as_text
 from ncgt_connectors.files.tables.values import parse_numbers
-from ncgt_connectors.ops import WORDS
-from ncgt_connectors.times import pattern_of
-from ncgt_stream.batch import ADD, REMOVE
-from ncgt_stream.errors import UserError
-from ncgt_stream.words import plural
 
-ROLES = ("source", "target", "weight", "time", "op", "step")
-SKIP = "_"
-_SAMPLE_ROWS = 20_000
-_UNSET = {"", "0", "f", "false", "False", "FALSE", "NA", "NULL", "null", "\\N", NOT_PLAIN}
-
-Layout = list[str]
-"""Each column's role. A date and a time of day are both `time`; a year and a month, both `step`."""
+_MAX_UNNAMED = 12
+"""The ends are sought among this many columns, if their names do not tell."""
 
 
-class _Column:
-    """What a column's first values could be."""
+class _Reading(NamedTuple):
+    source: Column
+    target: Column
+    roles: Roles
+    doubt: str | None
+    named: bool = False
 
-    def __init__(self, table: Table, index: int) -> None:
-        self.index = index
-        self.text = as_text(table.first[str(index)].head(_SAMPLE_ROWS))
-        self.is_empty = (self.text == "").all()
+    def layout(self, width: int) -> list[str]:
+        roles = self.roles | {self.source: "source", self.target: "target"}
+        by_index = {column.index: role for column, role in roles.items()}
+        return [by_index.get(index, SKIP) for index in range(width)]
 
-    @cached_property
-    def numbers(self) -> pl.Series:
-        """The values if nearly all are numbers, else none. A stray one is refused later, by its line."""
-        numbers = parse_numbers(self.text, ".").fill_null(parse_numbers(self.text, ",")).drop_nulls()
-        return numbers if len(numbers) > 0.6 * len(self.text) else numbers.clear()
+    def likelihood(self) -> float:
+        """The ends share their values, and tend to come early."""
+        return self.source.overlap(self.target) * 0.8 ** (self.source.index + self.target.index)
 
-    @cached_property
-    def distinct(self) -> set[str]:
-        return set(self.text.unique())
-
-    @cached_property
-    def is_date(self) -> bool:
-        top = self.text.head(5)
-        return not len(self.numbers) and 2 * sum(pattern_of(value) is not None for value in top) > len(top)
-
-    @cached_property
-    def is_clock(self) -> bool:
-        return self.text.str.contains(r"^\d\d?:\d\d").all()
-
-    @cached_property
-    def unit(self) -> str | None:
-        return unix_unit(self.numbers)
-
-    @cached_property
-    def is_time(self) -> bool:
-        return self.is_date or self.unit is not None
-
-    @cached_property
-    def rises(self) -> bool:
-        return len(self.numbers) > 1 and self.numbers.is_sorted() and self.numbers[0] < self.numbers[-1]
-
-    @cached_property
-    def op_words(self) -> set[str]:
-        """The values, in lower case, if there are few enough to be operations."""
-        return {value.lower() for value in self.distinct} - {""} if len(self.distinct) < 20 else set()
-
-    @property
-    def is_op(self) -> bool:
-        """Whether all the values are operations, and not just ones that could also be signs or nodes."""
-        words = self.op_words
-        return words <= WORDS.keys() and bool(words - {"1", "-1", "1.0", "-1.0", "a", "d", "-"})
-
-    @property
-    def undoes_itself(self) -> bool:
-        """Whether the values say that they add and remove, whatever the column is called."""
-        words = {word for word in self.op_words if len(word) > 2}
-        both = words <= WORDS.keys() and {WORDS[word] for word in words} == {ADD, REMOVE}
-        undone = {"un" + word for word in words} & {
-            "unfollow",
-            "unfollowed",
-            "unfriend",
-            "unlike",
-            "unsubscribe",
-        }
-        return (both and words == self.op_words) or bool(undone & words)
-
-    def doubt_as_weight(self) -> str | None:
-        numbers = self.numbers
-        if not len(numbers):
-            return "is not numeric"
-        if (numbers <= 0).any():
-            return "has zeros or negative numbers, which cannot be weights"
-        if compact_pattern(self.text):
-            return "looks like years or dates"
-        if self.rises and len(numbers) >= 10:
-            return "never falls, so it could be a time or a step as well as a weight"
-        if (numbers >= 10_000).sum() > len(numbers) / 2:
-            return "could hold times or ids as well as weights"
-        return None
-
-    def overlap(self, other: "_Column") -> float:
-        return len(self.distinct & other.distinct) / max(1, len(self.distinct | other.distinct))
+    def is_advisable(self) -> bool:
+        """Ends that share few values may be two kinds of node, but not a key or a measure of one."""
+        source, target = self.source, self.target
+        is_key = len(source.distinct) == len(source.text) > 2
+        measures = source.name and (source.is_number or target.is_number)
+        return self.named or source.overlap(target) > 0.25 or not (is_key or measures)
 
 
-def find_layout(table: Table, columns: str | None) -> Layout:
-    if columns is not None:
-        return _stated(table, columns)
-    if table.header is not None and not are_placeholders(table.header):
-        return _from_header(table, table.header)
+def find_layout(table: Table, timed: bool) -> list[str]:
+    """Each column's role. Unless the result is to be `timed`, no doubt about a time is worth a question."""
     if table.first.is_empty():
         return ["source", "target"]
-    return _from_konect(table) if table.konect else _from_values(table)
+    readings = next(filter(None, _ranked(table, timed)), [])
+    sure = [reading for reading in readings if not reading.doubt]
+    if len(sure) == 1:
+        return sure[0].layout(table.width)
+    if matrix_likeness(table):
+        ask(table, "it has a number for each row and column, as a matrix has", "--input-format matrix")
+    if not readings:
+        hint = ". If it has more, name the --separator" if table.width == 1 else ""
+        ask(table, f"it has no two columns of nodes{hint}")
+    best = max(sure or readings, key=_Reading.likelihood)
+    advice = f"--columns {','.join(best.layout(table.width))}" if best.is_advisable() else None
+    ask(table, best.doubt or "more than one pair of columns could be the ends of an edge", advice)
 
 
-def _stated(table: Table, columns: str) -> Layout:
-    parts = [part.strip() for part in columns.split(",")]
-    roles = [part.partition("=")[0].strip().lower() or SKIP for part in parts]
-    for role in roles:
-        if role not in (*ROLES, SKIP):
-            raise UserError(f"--columns: {quoted(role)} is none of {', '.join(ROLES)} and {SKIP}")
-        if role != SKIP and roles.count(role) > (2 if role in ("time", "step") else 1):
-            raise UserError(f"--columns names {role} more than once")
-    if "source" not in roles or "target" not in roles:
-        raise UserError("--columns must name a source and a target")
-    if not any("=" in part for part in parts):
-        if len(roles) > table.width and not table.first.is_empty():
-            _ask(table, f"--columns names {len(roles)} columns, and the file has {table.width}")
-        return roles + [SKIP] * (table.width - len(roles))
-    layout = [SKIP] * table.width
-    names = [name.casefold() for name in table.header or ()]
-    for role, part in zip(roles, parts, strict=True):
-        name = part.rpartition("=")[2].strip()
-        if name.casefold() not in names:
-            _ask(table, f"no column has the header {quoted(name)}")
-        if layout[names.index(name.casefold())] != SKIP:
-            raise UserError(f"--columns gives {quoted(name)} two roles")
-        layout[names.index(name.casefold())] = role
-    return layout
+def _ranked(table: Table, timed: bool) -> Iterator[list[_Reading]]:
+    columns = [Column(table, index) for index in range(table.width)]
+    header = None if are_placeholders(table.header or []) else table.header
+    for pairs, weak in named_ends(header or []):
+        readings = []
+        for source, target in ((columns[a], columns[b]) for a, b in pairs):
+            others = [column for column in columns if column not in (source, target)]
+            if _names_hold(source, target, others, weak):
+                readings.append(_Reading(source, target, *roles_by_name(others, timed), named=True))
+        yield readings
 
-
-def _from_header(table: Table, header: list[str]) -> Layout:
-    layout = [SKIP] * table.width
-    ends = find_ends(header)
-    if len(ends) > 1:
-        _ask(table, "more than one pair of columns could be the ends of an edge")
-    for pair in ends:
-        layout[pair[0]], layout[pair[1]] = "source", "target"
-
-    for index, name in enumerate(header):
-        if ENDED.fullmatch(plain(name)) and _Column(table, index).distinct - _UNSET:
-            _ask(
-                table,
-                f"{quoted(name)} marks ties that have ended, and they would stay. Give each removal a row of "
-                "its own with an op column, or skip this column to keep them",
+    if lists_nodes(header or []):
+        ask(table, "it seems to list nodes, and does not say which columns are the two ends of an edge")
+    # A column without a name, beside others that have one, is a data frame's index or a row's overflow.
+    columns = [c for c in columns if c.name or not table.header or (not header and c.index)]
+    roles, doubt = roles_by_name(columns, timed) if header else ({}, None)
+    free = [column for column in columns if column not in roles and (header or column.distinct)]
+    readings = []
+    for source, target in combinations(free[:_MAX_UNNAMED], 2):
+        others = [column for column in free if column not in (source, target)]
+        if not (_is_plausible(source, target, others) and _is_plausible(target, source, others)):
+            continue
+        if header:
+            labels = {plain(source.name), plain(target.name)} & {"label", "community"}
+            unclear = (
+                labels or any(c.could_be_nodes for c in others) or (others and not source.overlap(target))
             )
-
-    outright = {}
-    for role in ("weight", "time", "op", "step"):
-        free = [index for index, taken in enumerate(layout) if taken == SKIP]
-        found, outright[role] = find_role(header, role, free)
-        if not outright[role]:
-            found = [index for index in found if _suits(_Column(table, index), role)]
-        if role == "time" and len(found) == 2 and sum(_Column(table, i).is_clock for i in found) == 1:
-            layout[found.pop()] = role
-        if len(found) > 1 and (role != "step" or "time" not in layout):
-            _ask(table, f"{' and '.join(quoted(header[index]) for index in found)} could each be the {role}")
-        for index in found:
-            layout[index] = role
-    for index in [index for index, role in enumerate(layout) if role == SKIP and ends]:
-        column = _Column(table, index)
-        if "op" not in layout and column.undoes_itself:
-            layout[index] = "op"
-    if ends and not {"time", "step"} & set(layout):
-        dates = [index for index, role in enumerate(layout) if role == SKIP and _Column(table, index).is_date]
-        if len(dates) == 1:
-            layout[dates[0]] = "time"
-    if "time" in layout and "step" in layout:
-        when = layout.index("time")
-        if plain(header[when]) == "year" and layout.count("step") == 1 and not outright["step"]:
-            layout[when] = "step"  # Such as a year and a month.
-    if "time" in layout and "step" in layout:
-        loser = "time" if outright["step"] else "step"
-        layout = [SKIP if role == loser else role for role in layout]
-
-    if not ends:
-        free = [index for index, role in enumerate(layout) if role == SKIP and header[index]]
-        names = {plain(header[index]) for index in free}
-        if len(free) != 2 or names & {"label", "community", "weight"} or names == {"id", "name"}:
-            _ask(table, "the header does not say which columns are the two ends of an edge")
-        if any(_Column(table, index).is_date for index in free):
-            _ask(table, "it has only one column of nodes")
-        layout[free[0]], layout[free[1]] = "source", "target"
-    return layout
+            unsaid = "the header does not say which columns are the two ends of an edge" if unclear else None
+            rest = [column for column in columns if column not in (source, target)]
+            readings.append(_Reading(source, target, roles_by_name(rest, timed)[0], unsaid or doubt))
+        else:
+            roles, doubt = roles_by_value(source, target, others, timed)
+            doubt = _doubt_of_ends(source, target, others, roles) or doubt
+            readings.append(_Reading(source, target, roles, doubt and f"it has no header, and {doubt}"))
+    yield readings
 
 
-def _suits(column: _Column, role: str) -> bool:
-    """Whether the values bear out a name that only suggests the role."""
-    if role == "op":
-        words = column.op_words - {"-", "d", "-1", "-1.0"}
-        return column.is_op or any(WORDS.get(word) == REMOVE for word in words)
-    if role == "step":
-        return not column.is_empty
-    return bool(len(column.numbers)) or (role == "time" and column.is_date)
-
-
-def _from_konect(table: Table) -> Layout:
-    layout = ["source", "target", "weight", "time"][: table.width] + [SKIP] * (table.width - 4)
-    if table.width > 2:
-        third = _Column(table, 2)
-        signs = third.numbers.abs().eq(1).all()
-        if any(re.search("signed|weighted", word) for word in table.konect if "unw" not in word):
-            if (third.numbers <= 0).any():
-                _ask(table, f"column 3 {third.doubt_as_weight()}")
-        elif signs and ({"unweighted", "dynamic"} & set(table.konect) or (third.numbers < 0).any()):
-            layout[2] = "op"
-    return layout
-
-
-def _from_values(table: Table) -> Layout:
-    layout = [SKIP] * table.width
-    columns = [column for index in range(table.width) if not (column := _Column(table, index)).is_empty]
-    if table.header is not None and table.header[0] == "":  # A data frame's index.
-        columns = [column for column in columns if column.index]
-    if len(columns) < 2:
-        _ask(table, "it has only one column. If it has more, name the --separator", suggest=False)
-    for column, previous in zip(columns[1:], columns[:-1], strict=True):
-        if column.is_clock and previous.is_date:
-            layout[column.index] = "time"
-            columns.remove(column)
-    for column in columns:
-        if len(columns) > 2 and (column.is_op or _undoes_adds(column, columns)):
-            layout[column.index] = "op"
-            columns.remove(column)
-            break
-
-    readings = {
-        2: ["source target"],
-        3: ["source target weight", "source target time", "time source target"],
-        4: ["source target weight time", "source target time weight", "time source target weight"],
-    }.get(len(columns), [])
-    doubts = {reading: _doubt(dict(zip(reading.split(), columns, strict=True))) for reading in readings}
-    plausible = [reading for reading, doubt in doubts.items() if doubt is None]
-    if len(plausible) != 1:
-        doubt = None if plausible else next(iter(doubts.values()), None)
-        _ask(table, f"it has no header, and {doubt or 'its columns can be read in more than one way'}")
-    for role, column in zip(plausible[0].split(), columns, strict=True):
-        layout[column.index] = role
-    return layout
-
-
-def _undoes_adds(column: _Column, columns: list[_Column]) -> bool:
-    """Whether a column of 1 and -1 is operations rather than signs: each -1 meets a pair with a 1."""
-    if columns.index(column) < 2 or column.op_words != {"1", "-1"}:
+def _names_hold(source: Column, target: Column, others: list[Column], weak: bool) -> bool:
+    """Whether columns that are named like the ends are no interval, nor details of two ends before them."""
+    if source.is_date or target.is_date or not (weak or plain(source.name) == "from"):
+        return not (source.is_date or target.is_date)
+    rivals = [column for column in others[:_MAX_UNNAMED] if column.could_be_nodes]
+    if weak and sum(rival.index < source.index for rival in rivals) > 1:
         return False
-    rows = list(zip(columns[0].text, columns[1].text, column.text, strict=True))
-    added = {(source, target) for source, target, op in rows if op == "1"}
-    return all((source, target) in added for source, target, op in rows if op == "-1")
+    spans = rivals[1:] and all(end.is_time or end.is_years for end in (source, target))
+    return not spans or (parse_numbers(source.text, ".") > parse_numbers(target.text, ".")).any()
 
 
-def _doubt(roles: dict[str, _Column]) -> str | None:
-    """What speaks against a reading of a file without a header."""
-    source, target = roles["source"], roles["target"]
-    weight, time = roles.get("weight"), roles.get("time")
-    if source.is_date or target.is_date:
-        return "a column of nodes would hold dates"
-    if len(roles) == 2:
-        return None
-    if source.unit != target.unit and not source.overlap(target):
-        return "its large numbers could be times or node ids"
-    if weight is not None:
-        # Beside a time, a rising column is no second time.
-        doubt = weight.doubt_as_weight()
-        if doubt and not (time is not None and doubt.startswith("never")):
-            return f"column {weight.index + 1} {doubt}"
-        shifted = target.overlap(weight)
-        if time is None and len(source.numbers) >= 5 and shifted > max(0.2, 2 * source.overlap(target)):
-            return f"column {source.index + 1} could be a time, with the nodes after it"
-    if time is not None:
-        if not time.is_time:
-            return f"column {time.index + 1} is not clearly a time"
-        if time.overlap(source) or time.overlap(target):
-            return f"column {time.index + 1} could be a time or a node"
-        if time.index < source.index and time.unit is not None and len(time.numbers) > 1:
-            # Phone numbers look like seconds, and 19-digit account ids like nanoseconds.
-            evidence = time.rises + (source.overlap(target) > 0.2) + (not len(target.numbers))
-            if evidence < (2 if time.unit == "ns" else 1):
-                return f"column {time.index + 1} could hold times or node ids"
+def _is_plausible(end: Column, partner: Column, others: list[Column]) -> bool:
+    """Whether a column could be an end, and is not dates, gaps, measures, row numbers or a constant."""
+    if end.is_date or (others and 10 * (end.text == "").sum() > len(end.text) + 10):
+        return False
+    if not others or end.overlap(partner):
+        return True
+    idle = end.counts_rows or len(end.distinct) == 1 or plain(end.name) == "id"
+    outdone = any(partner.overlap(rival) for rival in others[:_MAX_UNNAMED] if rival.could_be_nodes)
+    stands_apart = end.name or end.is_number != partner.is_number
+    return (end.counts_rows or end.could_be_nodes) and not (idle and stands_apart and outdone)
+
+
+def _doubt_of_ends(source: Column, target: Column, others: list[Column], roles: Roles) -> str | None:
+    """What speaks against the ends of a file without a header."""
+    shared = source.overlap(target)
+    if others and not shared and (source.unit != target.unit or len(roles) < len(others)):
+        return "its columns can be read in more than one way"
+    for other in others if "time" not in roles.values() and len(source.text) >= 5 else ():
+        if target.overlap(other) > max(0.2, shared if source.counts_rows else 2 * shared):
+            return f"column {source.index + 1} could be a time or a row number, with the nodes after it"
     return None
 
 
-def _suggest(table: Table) -> Layout:
-    """The likeliest layout: the neighbouring columns that share most values are the ends."""
-    columns = [_Column(table, index) for index in range(min(table.width, 30))]
-    layout = [SKIP] * len(columns)
-    shared = [len(a.distinct & b.distinct) for a, b in zip(columns, columns[1:], strict=False)]  # noqa: RUF007
-    first = shared.index(max(shared))
-    source, target = next(iter(find_ends(table.header or [])), (first, first + 1))
-    if max(source, target) >= len(columns):
-        source, target = first, first + 1
-    layout[source], layout[target] = "source", "target"
-    free = [column for column in columns if layout[column.index] == SKIP]
-    times = [c for c in free if c.is_time or compact_pattern(c.text)] or [c for c in free if c.rises]
-    for column in times[:1]:
-        layout[column.index] = "time"
-    for column in free:
-        if layout[column.index] == SKIP and "weight" not in layout and not column.doubt_as_weight():
-            layout[column.index] = "weight"
-    return layout
-
-
-def _ask(table: Table, reason: str, *, suggest: bool = True) -> NoReturn:
-    top = table.first.head(3).drop(PLACE)
-    rows = [*filter(None, [table.header]), *zip(*map(as_text, top), strict=True)]
-    shown = "".join("\n    " + "  ".join(quoted(cell)[1:-1] for cell in row[:12]) for row in rows)
-    advice = ""
-    if suggest and table.width > 1:
-        advice = (
-            f"\nName its {plural(table.width, 'column')} in order with {', '.join(ROLES)} or {SKIP} to skip "
-            f"one. Try:\n    --columns {','.join(_suggest(table))}"
-        )
-    raise UserError(f"cannot tell how to read {table.name}: {reason}. It begins:{shown}{advice}")
+def matrix_likeness(table: Table) -> int:
+    """2 if the table is a matrix with a row and a column for each node, 1 if it may be one, and else 0."""
+    header, top = table.header, table.first.head(30)
+    if table.width < 3 or top.height < 2 or names_ends(header or []) or lists_nodes(header or []):
+        return 0
+    cells = pl.concat([as_text(column).alias("") for column in top[:, 1 : min(table.width, 200)]])
+    gaps = cells.str.contains(r"^(?:0*[.,]?0*|-|NA)$")
+    numbers = parse_numbers(cells, ".").fill_null(parse_numbers(cells, ","))
+    if (numbers.is_null() & ~gaps).sum() > len(cells) // 10:
+        return 0
+    if not header:
+        return int(table.first.height == table.width and gaps.any())
+    labels = Column(table, 0)
+    if len(labels.distinct) < len(labels.text):
+        return 0
+    sparse, binary = 6 * gaps.sum() >= len(cells), (gaps | (numbers == 1)).all()
+    if labels.is_number:
+        square = labels.distinct == {name.removeprefix("X") for name in header[1:]} - {""}
+        return 2 if (square and (sparse or table.width > 4)) or (binary and table.width > 3) else 0
+    square = 2 * len(labels.distinct & set(header)) > len(labels.distinct)
+    return 2 if square or (sparse and (binary or not header[0])) else 1

@@ -12,7 +12,11 @@ from ncgt_stream.errors import UserError
 PLACE = "place"
 """The column that holds each row's line or row number. The others are named "0", "1" and so on."""
 
+SKIP = "_"
+"""The role of a column that is not used."""
+
 CHUNK_ROWS = 1 << 18
+MAX_COLUMNS = 20_000
 
 NOT_PLAIN = "(a list, object or boolean)"
 """Stands for a value that no role can use, in a column that may well be skipped."""
@@ -32,8 +36,16 @@ class Table:
     rest: Iterator[pl.DataFrame] = field(default_factory=lambda: iter(()))
     unit: str = "row"
     separator: str | None = None
-    konect: tuple[str, ...] = ()
-    """The words of a KONECT file's first line, such as ("sym", "unweighted")."""
+    roles: list[str] | None = None
+    """The role of each column, if the format settles it."""
+    is_bipartite: bool = False
+    """Whether the format says that sources and targets are numbered apart."""
+    sides_apart: bool = False
+    """Whether the ids already have any prefixes that `--bipartite` asks for."""
+    repeats_add_up: bool = False
+    """Whether the rows are those of a multigraph, so that each weighs 1 if it has no weight."""
+    time_zone: str | None = None
+    """The zone of the times that name none, if the file gives it."""
     sparse: bool = False
     """Whether a row may leave out its weight and its operation."""
     lone_nodes: pl.Series | None = None
@@ -87,9 +99,10 @@ def numbered(frame: pl.DataFrame, start: int) -> pl.DataFrame:
     return pl.DataFrame([column.alias(str(index)) for index, column in enumerate(frame)] + [places])
 
 
-def frame_table(name: str, kind: str, frame: pl.DataFrame) -> Table:
-    chunks = numbered(frame, 1).iter_slices(CHUNK_ROWS)
-    return Table(name, kind, frame.columns, next(chunks, numbered(frame, 1)), chunks)
+def frame_table(name: str, kind: str, frame: pl.DataFrame, places: pl.Series | None = None) -> Table:
+    rows = numbered(frame, 1) if places is None else numbered(frame, 1).with_columns(places)
+    chunks = rows.iter_slices(CHUNK_ROWS)
+    return Table(name, kind, frame.columns, next(chunks, rows), chunks)
 
 
 def as_text(column: pl.Series) -> pl.Series:

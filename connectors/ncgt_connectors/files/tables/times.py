@@ -1,6 +1,7 @@
 """Columns of times, however they are spelt, as seconds."""
 
 import re
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -16,6 +17,9 @@ _ORDERS = ("day-first", "month-first")
 _COMPACT = {4: "%Y", 6: "%Y%m", 8: "%Y%m%d", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}
 _MAX_SPELLINGS = 50
 _EARLIEST, _LATEST = -62135500000.0, 253402200000.0  # The years 1 to 9999.
+
+
+Chunks = Callable[[], Iterable[pl.Series]]
 
 
 def unix_unit(numbers: pl.Series) -> str | None:
@@ -49,10 +53,27 @@ def _strptime(text: pl.Series, pattern: str) -> pl.Series:
         raise UserError(f"cannot read times as {pattern!r}: {str(error).splitlines()[0]}") from None
 
 
-class TimeReader:
-    """Settles the spelling on the first chunk of a column, and holds the later chunks to it."""
+def _day_order(text: pl.Series) -> tuple[str | None, int | None]:
+    """Whether the day or the month is first, if a date shows it; and the first date that depends on it."""
+    if not text.str.contains(r"^\D*\d\d?[-/._]\d\d?[-/._]\d").any():
+        return None, None
+    parts = text.str.extract_groups(r"^\D*(\d\d?)([-/._])(\d\d?)[-/._]\d").struct.unnest()
+    first, second = parts["1"].cast(pl.Int8, strict=False), parts["3"].cast(pl.Int8, strict=False)
+    if (first > 12).any() or (parts["2"] == ".").all():
+        return "day-first", None
+    return "month-first" if (second > 12).any() else None, next(
+        iter((first != second).arg_true().head(1)), None
+    )
 
-    def __init__(self, sample: pl.Series, title: str, options: ReadOptions) -> None:
+
+class TimeReader:
+    """Settles the spelling on the first chunk of a column, and holds the later chunks to it.
+
+    The order of day and month stays open until a date depends on it. Then any chunk of `whole` may tell.
+    """
+
+    def __init__(self, sample: pl.Series, title: str, options: ReadOptions, whole: Chunks = tuple) -> None:
+        self.whole = whole
         self._zone = options.time_zone
         self._format = options.time_format
         self._stated = options.time_format is not None
@@ -104,20 +125,15 @@ class TimeReader:
         middle = numbers.abs().sort()[len(numbers) // 2]
         return list(UNITS)[int(unit_powers(middle))]
 
-    @staticmethod
-    def _detect_order(text: pl.Series) -> str | None:
-        if not text.str.contains(r"^\D*\d\d?[-/._]\d\d?[-/._]\d").any():
-            return None
-        parts = text.str.extract_groups(r"^\D*(\d\d?)([-/._])(\d\d?)[-/._]\d").struct.unnest()
-        first, second = parts["1"].cast(pl.Int8, strict=False), parts["3"].cast(pl.Int8, strict=False)
-        if (first > 12).any() or (parts["2"] == ".").all():
-            return "day-first"
-        if (second > 12).any() or (first == second).all():
-            return "month-first"
-        index = int((first != second).arg_true()[0])
+    def _detect_order(self, text: pl.Series) -> str | None:
+        order, unclear = _day_order(text)
+        if order or unclear is None:
+            return order
+        if order := next(filter(None, (_day_order(as_text(chunk))[0] for chunk in self.whole())), None):
+            return order
         raise BadValueError(
-            index,
-            f"the date {quoted(text[index])} could have the day or the month first. "
+            unclear,
+            f"the date {quoted(text[unclear])} could have the day or the month first. "
             "Pass --time-format day-first or --time-format month-first",
         )
 

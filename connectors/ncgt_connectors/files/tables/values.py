@@ -14,6 +14,9 @@ _FLOAT_SPELLING = r"^-?[0-9]+(?:\.00?|\.0000+|(?:\.[0-9]+)?[eE][-+][0-9]+)$"
 _ROUNDED = r"^[0-9](?:[.,][0-9]{1,10})?[eE]\+(?:1[1-9]|[2-9][0-9])$"
 _FORMATTED = r"^[1-9][0-9]{0,2}(?:[,.\s'][0-9]{3})+$|^[\x{ff10}-\x{ff19}]+$"
 _ADDRESSES = r"@[-a-zA-Z0-9]+\.[-.a-zA-Z0-9]+>? *[,;].*@[-a-zA-Z0-9]+\."
+TOTAL = r"(?i)^(?:(?:grand )?totals?|sum):?$"
+OPEN = r"(?i)^(?:|-|n/?a[nt]?|null|none|\\N|[-+]?inf(?:inity)?|present|current|ongoing|now|9999-12-31.*)$"
+"""What stands for no value, or for an end of an interval that is open."""
 _PADDED = r"^(?:0.|\+|-0)"
 _SPACES = "[ \u00a0\u202f']"
 
@@ -87,19 +90,21 @@ def read_ops(column: pl.Series, *, optional: bool) -> pl.Series:
     return ops
 
 
-def detect_decimal(sample: pl.Series, separator: str | None) -> str:
-    """The decimal mark of a column of weights."""
+def detect_decimal(sample: pl.Series, separator: str | None) -> str | None:
+    """The decimal mark of a column of weights, or None if these values have no mark."""
     if sample.dtype != pl.String:
         return "."
     if separator != ";" and not sample.str.contains(",", literal=True).any():
-        return "."
+        return "." if sample.str.contains(".", literal=True).any() else None
     text = as_text(sample).str.replace_all(_SPACES, "")
     unclear = text.str.contains(r"^[1-9]\d{0,2}[.,]\d{3}$")
     clear = text.filter(~unclear)
     if clear.str.contains(r"^[^,]*,\d+(?:[eE][-+]?\d+)?$|\.\d{3}\.").any():
         return ","
-    if clear.str.contains(r"\.|,\d{3},").any() or not unclear.any():
+    if clear.str.contains(r"\.|,\d{3},").any():
         return "."
+    if not unclear.any():
+        return None
     index = int(unclear.arg_true()[0])
     raise BadValueError(
         index,
@@ -125,12 +130,11 @@ def parse_numbers(column: pl.Series, decimal: str) -> pl.Series:
     return text.cast(pl.Float64, strict=False)
 
 
-def read_weights(column: pl.Series, decimal: str, optional: pl.Series | bool) -> pl.Series:
+def read_weights(column: pl.Series, decimal: str, optional: pl.Series | bool, hint: str) -> pl.Series:
     """The weights. Where they are `optional`, an empty one is 1."""
     weights = parse_numbers(column, decimal)
     if weights.has_nulls():
         weights = weights.set((as_text(column) == "") & optional, 1.0)
-    hint = "If this column is no weight, skip it with _ in --columns"
     require(weights.is_not_null(), column, f"the weight {{}} is not a number. {hint}")
     require(
         (weights > 0) & weights.is_finite(), column, f"the weight {{}} is not positive and finite. {hint}"

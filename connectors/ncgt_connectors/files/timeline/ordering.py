@@ -71,6 +71,13 @@ def in_order(labels: list[str], options: ReadOptions, name: str) -> list[tuple[i
     return [(index, times[index]) for index in _by_time(times)]
 
 
+def dates_of(labels: list[str], options: ReadOptions) -> list[float | None]:
+    """The times of steps whose order is given, if their labels are dates in that order."""
+    ordered = in_order(labels, options, "the snapshots")
+    agrees = [index for index, _ in ordered] == list(range(len(labels)))
+    return [time if agrees else None for _, time in ordered]
+
+
 _BOTH_ORDERS = ("day-first", "month-first")
 
 

@@ -19,7 +19,7 @@ class Snapshot:
     lone_nodes: pl.Series = field(default_factory=lambda: pl.Series(dtype=pl.String))
 
 
-def _oriented(rows: pl.DataFrame) -> pl.DataFrame:
+def oriented(rows: pl.DataFrame) -> pl.DataFrame:
     """The smaller id first."""
     source, target = rows["source"], rows["target"]
     kept = source <= target
@@ -28,7 +28,7 @@ def _oriented(rows: pl.DataFrame) -> pl.DataFrame:
 
 def snapshot_of(rows: pl.DataFrame, lone_nodes: pl.Series | None, directed: bool) -> Snapshot:
     """Repeated rows of a pair add up if they have weights, and count once if they have none."""
-    rows = rows if directed else _oriented(rows)
+    rows = rows if directed else oriented(rows)
     if "weight" in rows.columns:
         pairs = rows.group_by(_PAIR, maintain_order=True).agg(pl.col("weight").sum())
         for source, target, _ in pairs.filter(pl.col("weight") > MAX_WEIGHT).iter_rows():
@@ -47,7 +47,7 @@ def difference(old: Snapshot | None, new: Snapshot, directed: bool) -> pl.DataFr
     if before["source"].dtype != after["source"].dtype:
         before, after = (pairs.cast(dict.fromkeys(_PAIR, pl.String)) for pairs in (before, after))
         if not directed:
-            before, after = _oriented(before), _oriented(after)
+            before, after = oriented(before), oriented(after)
     if before.columns != after.columns:
         before, after = (
             pairs if pairs.width == 3 else pairs.with_columns(weight=1.0) for pairs in (before, after)

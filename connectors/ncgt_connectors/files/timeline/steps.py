@@ -112,3 +112,4 @@ def cut(
                 held, step = held.slice(size), step + 1
     if held is not None:
         yield held, step
+        yield from ((held.clear(), later) for later in range(step + 1, len(times)))
