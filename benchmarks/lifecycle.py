@@ -16,7 +16,7 @@ from typing import Any
 from benchmarks.harness import Run
 from ncgt_stream.batch import EventBatch, Node
 from ncgt_stream.engine import Engine
-from ncgt_stream.engine.update import Kind, LifecycleEvent
+from ncgt_stream.engine.events import Kind, LifecycleEvent
 from ncgt_stream.synthetic import EvolvingNetwork, pieces
 
 SCORED: tuple[Kind, ...] = ("merge", "split", "birth", "death")

@@ -1,6 +1,6 @@
 """One file that holds named arrays and a JSON document: atomic, versioned and checksummed.
 
-Layout, little-endian:
+docs/format.md says what they mean. Layout, little-endian:
 
     magic (8 bytes) | format (u32) | header length (u64) | header CRC-32C (u32)
     header: JSON, {"meta": ..., "arrays": [{"name", "dtype", "shape"}, ...]}
@@ -11,8 +11,10 @@ Nothing is unpickled, so reading a file runs no code from it.
 """
 
 import json
+import logging
 import math
 import os
+import re
 import struct
 from collections.abc import Mapping
 from pathlib import Path
@@ -24,9 +26,10 @@ from numpy.typing import NDArray
 
 from ncgt_stream.errors import UserError
 
-FORMAT: Final = 1
+FORMAT: Final = 2
 PARTIAL_SUFFIX: Final = ".partial"
 
+_IN_FOLDER: Final = re.compile(r"checkpoint-(\d+)-step-(\d+)\.ncgt")
 _MAGIC: Final = b"NCGTCKPT"
 _PREFIX: Final = struct.Struct("<8sIQI")
 _TRAILER: Final = struct.Struct("<I")
@@ -84,6 +87,27 @@ def read(path: str | os.PathLike[str]) -> tuple[Arrays, dict[str, Any]]:
     return arrays, header["meta"]
 
 
+def list_folder(folder: Path) -> list[tuple[int, int, Path]]:
+    """(generation, step, path) of each checkpoint in a service's state folder, oldest first."""
+    names = filter(None, map(_IN_FOLDER.fullmatch, os.listdir(folder)))
+    return sorted((int(name[1]), int(name[2]), folder / name[0]) for name in names)
+
+
+def read_newest(folder: str | os.PathLike[str]) -> tuple[Arrays, dict[str, Any]]:
+    """The newest checkpoint in a state folder that is whole."""
+    paths = [path for *_, path in list_folder(Path(folder))]
+    if not paths:
+        raise UserError(
+            f"{folder} holds no checkpoint; give a saved engine, or the state folder of a service"
+        )
+    for path in reversed(paths[1:]):
+        try:
+            return read(path)
+        except DamagedCheckpointError as error:
+            logging.getLogger(__name__).warning("%s. Falling back to the checkpoint before it.", error)
+    return read(paths[0])
+
+
 def open_private(path: str, flags: int) -> int:
     """An `opener` for files that their owner alone may read: a social graph is personal data."""
     return os.open(path, flags, 0o600)
@@ -107,8 +131,10 @@ def _read_header(file: BinaryIO, size: int, path: str | os.PathLike[str]) -> Any
     header = file.read(min(length, size))
     if len(header) != length or _header_checksum(version, header) != checksum:
         raise DamagedCheckpointError(f"{path} is damaged: the checksum of its header does not match")
-    if version != FORMAT:
-        raise UserError(f"{path} has checkpoint format {version}; this ncgt-stream reads format {FORMAT}")
+    if not 1 <= version <= FORMAT:
+        raise UserError(
+            f"{path} has checkpoint format {version}; this ncgt-stream reads up to format {FORMAT}"
+        )
     return json.loads(header)
 
 

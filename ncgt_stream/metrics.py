@@ -21,7 +21,8 @@ from prometheus_client import (
 )
 
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.engine.update import Kind, Update
+from ncgt_stream.engine.events import Kind
+from ncgt_stream.engine.update import Update
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine

@@ -21,7 +21,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ncgt_stream.batch import ADD, REMOVE, EventBatch, Node
-from ncgt_stream.engine.update import Kind
+from ncgt_stream.engine.events import Kind
 from ncgt_stream.errors import UserError
 
 _COLOURS = "aqua ash blue coral gold grey ivory jade lilac lime mint navy olive plum red rust sage teal"

@@ -14,7 +14,8 @@ from ncgt_connectors.files.history import History
 
 from ncgt_stream import pipeline
 from ncgt_stream.batch import EventBatch, Node
-from ncgt_stream.engine.update import LifecycleEvent, Moves, Update
+from ncgt_stream.engine.events import LifecycleEvent
+from ncgt_stream.engine.update import Moves, Update
 from ncgt_stream.errors import UserError
 
 if TYPE_CHECKING:

@@ -29,6 +29,21 @@ def _positive(text: str) -> float:
 Resolution = Annotated[
     float, typer.Option(envvar="NCGT_RESOLUTION", help="Higher values give more and smaller communities.")
 ]
+Stability = Annotated[
+    float,
+    typer.Option(
+        envvar="NCGT_STABILITY",
+        help="Scales the price of moving a node: 0 follows modularity alone, and higher gives fewer moves.",
+    ),
+]
+Initial = Annotated[
+    str | None,
+    typer.Option(
+        metavar="FILE",
+        envvar="NCGT_INITIAL",
+        help="Go on from these communities, and keep their ids: node and community in two columns.",
+    ),
+]
 Alpha = Annotated[
     float, typer.Option(envvar="NCGT_ALPHA", help="The similarity above which a node joins its tree parent.")
 ]
@@ -50,6 +65,15 @@ Window = Annotated[
         metavar="DURATION",
         envvar="NCGT_WINDOW",
         help="Keep only the edges added this recently, such as 7d.",
+    ),
+]
+HalfLife = Annotated[
+    float | None,
+    typer.Option(
+        parser=duration,
+        metavar="DURATION",
+        envvar="NCGT_HALF_LIFE",
+        help="An add's weight halves in this time, such as 7d. Without a window, a tie lasts ten of them.",
     ),
 ]
 Speed = Annotated[

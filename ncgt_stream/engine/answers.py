@@ -39,7 +39,11 @@ class Explanation:
     winner: int | None
     """None if all reject it."""
     pending: bool
-    """The game would move it. It plays again when enough has changed around it, or at its turn in upkeep."""
+    """The game would move it. It plays again when enough has changed around it, or its block wears out."""
+    price: float | None
+    """What a move would have to gain, in modularity, if that is all that keeps it where it is."""
+    exact_tree: bool
+    """False if `level`, `parent` and `similarity` are the last known, of a tree with repairs left to do."""
 
 
 @dataclass(frozen=True, slots=True)

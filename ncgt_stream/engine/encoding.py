@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ncgt_stream.batch import Ids
-from ncgt_stream.core.state import Spelling
+from ncgt_stream.core.workspace import Spelling
 from ncgt_stream.errors import BadEventError
 from ncgt_stream.ids import INTEGERS, id_fault
 

@@ -1,22 +1,21 @@
 """What a batch changed."""
 
 import math
-import struct
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ncgt_stream.batch import Node
-from ncgt_stream.core.state import Report, State
+from ncgt_stream.core.identity import state as identity
+from ncgt_stream.core.state import Core, Counts
+from ncgt_stream.core.workspace import Spelled
 from ncgt_stream.engine import encoding
+from ncgt_stream.engine.events import LifecycleEvent, decode_events
 
-Kind = Literal["birth", "death", "merge", "split", "growth", "shrinkage"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
-"""In the order of their codes in the core."""
+_MOVE = np.dtype(identity.Move)
 
 
 class Move(NamedTuple):
@@ -30,8 +29,8 @@ class Move(NamedTuple):
 class Moves(Sequence[Move]):
     """The moves of a batch, one per node: a sequence of `Move`, or columns with -1 for None."""
 
-    def __init__(self, transfers: bytes, spelled: bytes, text: bytes) -> None:
-        self.old, self.new = np.frombuffer(transfers, np.int64).reshape(-1, 2).T
+    def __init__(self, old: NDArray[np.int64], new: NDArray[np.int64], spelled: bytes, text: bytes) -> None:
+        self.old, self.new = old, new
         self._spelled, self._text = spelled, text
 
     @cached_property
@@ -59,23 +58,6 @@ class Moves(Sequence[Move]):
         return repr(self._rows) if len(self) <= 20 else f"<{len(self):,} moves>"
 
 
-@dataclass(frozen=True, slots=True)
-class LifecycleEvent:
-    """A turn in the story of `community`.
-
-    `before` and `after` map the ids involved to their sizes. A birth has no `before` and a death no
-    `after`. A merge has several `before` and `community` is their heir; a split has several `after`.
-    """
-
-    number: int
-    """Counts up from 0 over the engine's life, so that a reader can drop repeats."""
-    kind: Kind
-    time: float | None
-    community: int
-    before: dict[int, int]
-    after: dict[int, int]
-
-
 class Update:
     """The outcome of one batch. It copies the core's output, and decodes only what is asked for."""
 
@@ -95,50 +77,56 @@ class Update:
     """Nodes that went through the division again: the size of the affected region."""
     games: int
     """Games played, on all tiers."""
-    challenges: int
-    """Times that the whole partition was tested against one grown afresh."""
     level_changes: int
     """Nodes whose level in the community tree was rewritten."""
+    scanned: int
+    """Links read by those games and divisions."""
+    renewal_work: int
+    """Links of the units that were divided again because their block had worn out."""
+    challenger_work: int
+    """Links read to grow a challenger beside the live partition."""
+    challenges: int
+    """Challengers that were judged."""
+    takeovers: int
+    """1 if a challenger took the live partition's place."""
+    rebuilds: int
+    """1 if the batch was large, so that the tree and the blocks were built anew."""
 
-    def __init__(self, s: State) -> None:
-        self._report = bytes(s.report)
-        self._time = s.clock
-        self._turns = s.turns.tobytes() if s.turns.size else b""
+    def __init__(self, core: Core, spelled: Spelled) -> None:
+        told = core.identity
+        self._counts = bytes(core.counts)
+        self._time = core.graph.clock
+        self._events = told.events.tobytes() if told.events.size else b""
         self._moves = (b"", b"", b"")
-        if s.transfers.size:
-            self._moves = (s.transfers.tobytes(), s.keys.spelled.tobytes(), s.keys.spelled_text.tobytes())
+        if told.moves.size:
+            self._moves = (told.moves.tobytes(), spelled.rows.tobytes(), spelled.text.tobytes())
 
     def __getattr__(self, name: str) -> int:
         if name not in Update.__annotations__:
             raise AttributeError(f"an Update has no attribute {name!r}")
-        report = Report.from_buffer_copy(self._report)
-        self.__dict__.update({count: getattr(report, count) for count in Update.__annotations__})
+        counts = Counts.from_buffer_copy(self._counts)
+        for count in Update.__annotations__:
+            self.__dict__[count] = getattr(counts if hasattr(counts, count) else counts.outcomes, count)
         return int(self.__dict__[name])
 
     @cached_property
     def moves(self) -> Moves:
-        return Moves(*self._moves)
+        rows = np.frombuffer(self._moves[0], _MOVE)
+        return Moves(rows["old"], rows["new"], *self._moves[1:])
 
     @cached_property
     def events(self) -> Sequence[LifecycleEvent]:
-        events: dict[int, LifecycleEvent] = {}
-        time = self._time if math.isfinite(self._time) else None
-        for number, kind, community, before, after, other, size in struct.iter_unpack("7q", self._turns):
-            if number not in events:
-                name = KINDS[kind]
-                events[number] = LifecycleEvent(
-                    number,
-                    name,
-                    time,
-                    community,
-                    {community: before} if before else {},
-                    {community: after} if after and name != "death" else {},
-                )
-            event = events[number]
-            if other >= 0:
-                (event.before if event.kind == "merge" else event.after)[other] = size
-        return list(events.values())
+        return decode_events(self._events, self._time if math.isfinite(self._time) else None)
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{name}={getattr(self, name)}" for name in Update.__annotations__)
         return f"Update(moves={self.moves!r}, events=<{len(self.events)}>, {counts})"
+
+
+class Adoption(Update):
+    """The outcome of `Engine.adopt`. It has moves, and no lifecycle events."""
+
+    ids: dict[Hashable, int]
+    """The community id of each label that had a node in the graph."""
+    unknown: int
+    """How many of the nodes given are not in the graph."""

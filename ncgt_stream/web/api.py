@@ -15,7 +15,7 @@ from starlette.concurrency import iterate_in_threadpool
 from starlette.convertors import PathConvertor, register_url_convertor
 from starlette.types import Receive, Scope, Send
 
-from ncgt_stream.engine.update import Kind
+from ncgt_stream.engine.events import Kind
 from ncgt_stream.engine_lock import EngineLock
 from ncgt_stream.limits import MAX_ID_BYTES
 from ncgt_stream.web import bulk, schemas, views

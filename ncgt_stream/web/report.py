@@ -13,7 +13,8 @@ import msgspec
 import numpy as np
 
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.engine.update import LifecycleEvent, Update
+from ncgt_stream.engine.events import LifecycleEvent
+from ncgt_stream.engine.update import Update
 from ncgt_stream.web import pages, views
 from ncgt_stream.web.flows import ABSENT, OTHERS, Flows
 from ncgt_stream.web.lives import Lives

@@ -5,7 +5,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict  # Pydantic cannot read the standard one before Python 3.12.
 
 from ncgt_stream.engine.answers import Player
-from ncgt_stream.engine.update import Kind
+from ncgt_stream.engine.events import Kind
 
 
 class View(TypedDict):

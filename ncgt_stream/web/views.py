@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ncgt_stream.engine.update import LifecycleEvent
+from ncgt_stream.engine.events import LifecycleEvent
 from ncgt_stream.web import schemas
 
 if TYPE_CHECKING:

@@ -280,15 +280,17 @@ def test_unknown_nodes_and_communities(triangles):
 @pytest.mark.parametrize(
     ("table", "field"),
     [
-        ("tree.branches", "level"),
-        ("tiers.0.places", "community"),
-        ("tiers.1.units", "volume"),
-        ("nodes", "loop"),
+        ("graph.tree.branches", "level"),
+        ("partition.tiers.0.places", "community"),
+        ("partition.tiers.1.units", "volume"),
+        ("partition.tiers.1.units", "size"),
+        ("identity.lineages", "size"),
+        ("graph.nodes", "loop"),
     ],
 )
 def test_verify_notices_damage(triangles, table, field):
     arrays, meta = triangles.state()
-    arrays[table][field][1:] += 1
+    arrays[f"image/{table}"][field][1:] += 1
     with pytest.raises(AssertionError, match="broken invariant"):
         Engine.from_state(arrays, meta).verify()
 

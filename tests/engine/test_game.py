@@ -56,7 +56,9 @@ def test_every_explanation(resolution):
         assert [player.offer for player in why.players] == pytest.approx(offers, abs=1e-12)
         values = [*(player.shapley for player in why.players), why.node_shapley]
         assert values == pytest.approx(shapley_by_enumeration(offers), abs=1e-12)
-        assert why.pending == (max(offers) > modularity_with(node, why.community) - alone + 1e-12)
+        gain = max(offers) - (modularity_with(node, why.community) - alone)
+        assert (gain > 1e-12) == (why.pending or why.price is not None)
+        assert why.price is None or (gain <= why.price and not why.pending)
         assert engine.shares(node) == {
             player.community: player.share for player in why.players if player.share
         }

@@ -19,12 +19,12 @@ def test_a_compaction_spans_batches_and_survives_a_checkpoint(weight):
     def add(engine, batch):
         engine.apply(*batch.T, weights=np.full(len(batch), weight))
 
-    while engine._s.tiers[0].swept < 10_000:
+    while engine._graph.adjacency.swept < 10_000:
         applied.append(next(batches))
         add(engine, applied[-1])
     engine.verify()
     copy = pickle.loads(pickle.dumps(engine))
-    while engine._s.tiers[0].swept:
+    while engine._graph.adjacency.swept:
         applied.append(next(batches))
         add(engine, applied[-1])
         add(copy, applied[-1])
@@ -44,14 +44,33 @@ def test_a_hub_behind_a_neck_is_not_the_root():
     engine.verify()
 
 
-def test_a_tree_that_keeps_going_stale_is_seldom_rebuilt():
-    size = 20_000
-    engine, rng = Engine(), np.random.default_rng(0)
-    engine.apply(np.arange(size), (np.arange(size) + 1) % size)
-    repairs = []
-    for _ in range(400):
-        cuts = rng.integers(size - 1, size=10)
-        repairs.append(engine.apply(cuts, cuts + 1, np.full(10, -1)).level_changes)
-        repairs.append(engine.apply(cuts, cuts + 1).level_changes)
-    assert 3 <= np.count_nonzero(repairs) <= 6
+@pytest.mark.parametrize("seed", range(12))
+def test_repairs_that_span_batches_end_in_the_exact_tree(seed):
+    """Rings and grids have repairs as large as the graph. A debt on the budget cuts them at any point."""
+    rng = np.random.default_rng(seed)
+    graph = nx.cycle_graph(300) if seed % 2 else nx.convert_node_labels_to_integers(nx.grid_2d_graph(4, 80))
+    pairs, engine, behind = np.array(graph.edges), Engine(), 0
+    engine.apply(*pairs.T)
+    for _ in range(250):
+        batch = pairs[rng.integers(len(pairs), size=rng.integers(1, 6))]
+        ops = rng.choice([1, -1, -2], len(batch), p=[0.83, 0.14, 0.03])
+        engine._graph.tree.budget = rng.choice([-150, 0, 400, 4000])
+        assert engine.apply(*batch.T, ops).level_changes < 400
+        behind += engine.tree_is_behind
+        engine.verify()
+    assert behind > 25
+    while engine.tree_is_behind:
+        engine.apply([], [])
     engine.verify()
+
+
+def test_a_look_up_need_not_wait_for_the_tree():
+    nodes, engine = np.arange(50_000), Engine()
+    engine.apply(nodes[:-1], nodes[1:])
+    before = engine.level_of(40_000)
+    engine.add_edge(1, 39_990)
+    assert engine.tree_is_behind
+    late, exact = (engine.explain(45_000, exact_tree=wait) for wait in (False, True))
+    assert (late.exact_tree, late.level) == (False, before + 5000)
+    assert (exact.exact_tree, exact.level) == (True, 5011)
+    assert engine.tree_is_behind

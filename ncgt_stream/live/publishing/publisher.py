@@ -15,7 +15,8 @@ import msgspec
 from numpy.typing import NDArray
 
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.engine.update import LifecycleEvent, Update
+from ncgt_stream.engine.events import LifecycleEvent
+from ncgt_stream.engine.update import Update
 from ncgt_stream.live.control import Control
 from ncgt_stream.live.protocols import Outlet
 from ncgt_stream.words import plural

@@ -1,0 +1,1 @@
+"""Vectors, hash maps and priority queues for kernels."""

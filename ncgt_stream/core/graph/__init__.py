@@ -1,0 +1,1 @@
+"""The graph: node ids, adjacency, ties, the window and decay. It knows nothing of communities."""

@@ -1,0 +1,1 @@
+"""Numba glue and memory: the structs that kernels share with Python, and how kernels are compiled."""
