@@ -51,7 +51,7 @@ const kindBadge = (kind) => element("span", { className: "kind", style: `color: 
 /** A link to a community: its colour, its leading member if known, and its id. */
 function communityChip(id, leader, href) {
   const dot = element("span", { className: "dot", style: `background: ${colour(id)}` });
-  const text = leader == null ? `#${id}` : [nodeName(leader), element("small", {}, ` #${id}`)];
+  const text = leader == null ? `#${id}` : [nodeName(asLabel(leader)), element("small", {}, ` #${id}`)];
   return element("a", { className: "chip", href, key: id }, dot, text);
 }
 
