@@ -18,7 +18,7 @@ from ncgt_connectors.outputs.folder import Contents, ReplayFolder
 from ncgt_connectors.outputs.staging import Staging
 
 from ncgt_stream import pipeline
-from ncgt_stream.analysis.options import log_notes, prepare
+from ncgt_stream.analysis.options import log_notes, prepare, python_terms
 from ncgt_stream.analysis.steps import Step, play
 from ncgt_stream.engine.interop import to_frame
 from ncgt_stream.errors import UserError
@@ -53,9 +53,16 @@ class Replay:
             raise UserError("--shares, --graph and --format write files, so they need --out")
         self.engine, self._speed = engine, speed
         settings = engine.settings
-        as_log = settings.window is not None or settings.accumulate
+        memory = settings.window
         self.history = history = cleanup.enter_context(
-            open_history(source, reading, every=every, directed=settings.directed, as_log=as_log)
+            open_history(
+                source,
+                reading,
+                every=every,
+                directed=settings.directed,
+                as_log=settings.accumulate,
+                memory=memory,
+            )
         )
         self._truth = None if truth is None else Truth(os.fspath(truth), reading, history.steps, cleanup)
         self.scores: list[Score] = []
@@ -142,9 +149,9 @@ def replay(
     """
 
     def played() -> Iterator[Step]:
-        reading, engine = prepare(options)
+        reading, engine = prepare(options, source)
         contents = Contents(format=format, steps=steps, shares=shares, graph=graph)
-        with ExitStack() as cleanup:
+        with python_terms(), ExitStack() as cleanup:
             run = Replay(
                 source,
                 reading,

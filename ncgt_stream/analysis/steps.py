@@ -113,7 +113,7 @@ class PastStep:
         return dict(self._membership)
 
     def membership_columns(self, *, series: bool = False) -> tuple[Any, Any]:
-        kind = np.int64 if all(isinstance(node, int) for node in self._membership) else object
+        kind = np.int64 if all(type(node) is int for node in self._membership) else object
         nodes = np.fromiter(self._membership, kind)
         return _series(nodes) if series else nodes, np.fromiter(self._membership.values(), np.int64)
 

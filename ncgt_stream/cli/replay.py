@@ -118,7 +118,7 @@ def replay(
             source, folder = run.history, run.folder
             if source.is_static:
                 raise UserError(
-                    f"{source.name} is one graph, with no time or step column ({source.layout}). "
+                    f"{source.name} is one graph, with no time, step, or start and end ({source.layout}). "
                     "Use ncgt detect, or name such a column with --columns"
                 )
             story = _follow(run, server, show)

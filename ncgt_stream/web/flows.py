@@ -59,8 +59,8 @@ class Flows:
 
     def add(self, moves: Moves) -> None:
         keys = moves.nodes
-        if keys.dtype == object:  # A 64-bit hash tells text ids apart well enough for a diagram.
-            keys = np.array([hash(node) if isinstance(node, str) else node for node in keys.tolist()])
+        if keys.dtype == object:  # A 64-bit hash tells other ids apart well enough for a diagram.
+            keys = np.array([node if type(node) is int else hash(node) for node in keys.tolist()])
         self._in_step.append(Net(keys.astype(np.int64), moves.old, moves.new))
         if len(self._in_step) >= 256:
             self._in_step = [compose(self._in_step)]

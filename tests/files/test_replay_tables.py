@@ -126,3 +126,10 @@ def test_steps_kept_in_a_list_keep_their_membership(monkeypatch):
     steps[-1].engine.add_edge("new", "edge", time=1000)
     with pytest.raises(UserError, match="changed outside the replay"):
         steps[0].membership()
+
+
+def test_a_graphs_own_nodes_come_back_and_can_be_written(tmp_path):
+    graphs = [nx.grid_2d_graph(4, 4), nx.grid_2d_graph(6, 5)]
+    steps = ncgt_stream.replay(graphs, out=tmp_path)
+    assert [set(step.membership()) for step in steps] == list(map(set, graphs))
+    assert set(pl.read_csv(tmp_path / "history.csv")["node"]) == set(map(str, graphs[1]))
