@@ -4,22 +4,33 @@ Each step plants some merges, splits, births and deaths, and redraws 2% of all t
 whole, as a snapshot's difference, or as a stream of small batches. An event is right if it has the kind of a
 change planted in that step or the one before, and names the communities that held most of that change's
 groups. Each change makes one event right at most. The first graph's births are not scored, nor are growth
-and shrinkage, except that a quiet history must give no event of any kind.
+and shrinkage, except that a quiet history must give no event of any kind. Nothing planted scatters or
+regroups, so those events are all false.
+
+Greene's history comes with its groups and not its changes. There a merge is a group that took most members
+of two or more of the step before, and a split the reverse. Its events must come in the very step.
 """
 
 import random
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
+from benchmarks import agreement
 from benchmarks.harness import Run
+from ncgt_stream import replay
 from ncgt_stream.batch import EventBatch, Node
 from ncgt_stream.engine import Engine
 from ncgt_stream.engine.events import Kind, LifecycleEvent
 from ncgt_stream.synthetic import EvolvingNetwork, pieces
 
+Groups = list[frozenset[Node]]
+
 SCORED: tuple[Kind, ...] = ("merge", "split", "birth", "death")
+_OF_SIZE: tuple[Kind, ...] = ("growth", "shrinkage")
 FEEDS: dict[str, tuple[int | None, bool]] = {
     "snapshots": (None, False),
     "batches of 50, nodes come and go in turn": (50, True),
@@ -58,6 +69,21 @@ class Score:
     def recall(self) -> float:
         return self.right / max(self.right + len(self.missed), 1)
 
+    def add(
+        self,
+        events: Iterable[LifecycleEvent],
+        step: int,
+        waiting: list[Expected],
+        membership: Mapping[Node, int],
+    ) -> None:
+        """Count a step's events, and take the changes that they tell out of `waiting`."""
+        for event in events:
+            if told := next((one for one in waiting if one.is_told_by(event, step, membership)), None):
+                waiting.remove(told)
+                self.right += 1
+            elif event.kind not in _OF_SIZE:
+                self.false.append((step, event))
+
 
 def _holders(groups: Iterable[frozenset[Node]], membership: Mapping[Node, int]) -> tuple[int, ...]:
     return tuple(Counter(membership.get(node, -1) for node in group).most_common(1)[0][0] for group in groups)
@@ -86,13 +112,35 @@ def score(feed: str, seeds: Iterable[int], steps: int, **shape: Any) -> Score:
                 Expected(step, change.kind, _holders(change.before, before), change.after)
                 for change in planted
             ]
-            for event in events:
-                if told := next((one for one in waiting if one.is_told_by(event, step, after)), None):
-                    waiting.remove(told)
-                    result.right += 1
-                elif event.kind in SCORED:
-                    result.false.append((step, event))
+            result.add(events, step, waiting, after)
         result.missed += waiting
+    return result
+
+
+def _wholes(parts: Groups, wholes: Groups) -> list[tuple[Groups, frozenset[Node]]]:
+    """Each of `wholes` that holds most members of several `parts`, with those."""
+    held = [([part for part in parts if 2 * len(part & whole) > len(part)], whole) for whole in wholes]
+    return [(inside, whole) for inside, whole in held if len(inside) > 1]
+
+
+def score_greene(folder: Path, seeds: Iterable[int]) -> Score:
+    files = sorted((folder / "truth").iterdir(), key=lambda path: int(path.stem.rpartition("t")[2]))
+    truth = [
+        [frozenset[Node](map(int, line.split())) for line in path.read_text().splitlines()] for path in files
+    ]
+    result = Score()
+    for seed in seeds:
+        for step, (last, this) in enumerate(pairwise(replay(folder / "edges", seed=seed)), 1):
+            before = last.membership()
+            waiting = [
+                Expected(step, "merge", _holders(parts, before), (whole,))
+                for parts, whole in _wholes(truth[step - 1], truth[step])
+            ] + [
+                Expected(step, "split", _holders([whole], before), tuple(parts))
+                for parts, whole in _wholes(truth[step], truth[step - 1])
+            ]
+            result.add(this.events, step, waiting, this.membership())
+            result.missed += waiting
     return result
 
 
@@ -128,3 +176,14 @@ def suite(run: Run) -> None:
                     events_when_quiet=quiet,
                     target_met=min(found.precision, found.recall) >= 0.9 and not quiet,
                 )
+        if folder := run.find("greene-merge_split"):
+            found = score_greene(folder, seeds)
+            table.add(
+                network=folder.name,
+                feed="snapshots",
+                planted=found.right + len(found.missed),
+                precision=found.precision,
+                recall=found.recall,
+                target_met=min(found.precision, found.recall) >= 0.9,
+            )
+    agreement.suite(run)

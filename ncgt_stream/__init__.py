@@ -5,8 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ncgt_stream.analysis.detection import detect as detect
-    from ncgt_stream.analysis.measures import bridge_frame as bridge_frame
-    from ncgt_stream.analysis.measures import community_frame as community_frame
     from ncgt_stream.analysis.replaying import replay as replay
     from ncgt_stream.analysis.steps import Step as Step
     from ncgt_stream.batch import EventBatch as EventBatch
@@ -17,6 +15,8 @@ if TYPE_CHECKING:
     from ncgt_stream.engine.interop import to_networkx as to_networkx
     from ncgt_stream.engine.interop import to_pandas as to_pandas
     from ncgt_stream.engine.interop import to_scipy as to_scipy
+    from ncgt_stream.engine.measures import bridge_frame as bridge_frame
+    from ncgt_stream.engine.measures import community_frame as community_frame
     from ncgt_stream.engine.update import Update as Update
     from ncgt_stream.errors import BadEventError as BadEventError
     from ncgt_stream.errors import UserError as UserError
@@ -29,8 +29,8 @@ _MODULES = {
     "Update": "engine.update",
     "UserError": "errors",
     "Step": "analysis.steps",
-    "bridge_frame": "analysis.measures",
-    "community_frame": "analysis.measures",
+    "bridge_frame": "engine.measures",
+    "community_frame": "engine.measures",
     "detect": "analysis.detection",
     "replay": "analysis.replaying",
     "edge_frame": "engine.interop",

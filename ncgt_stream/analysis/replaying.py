@@ -53,7 +53,7 @@ class Replay:
             raise UserError("--shares, --graph and --format write files, so they need --out")
         self.engine, self._speed = engine, speed
         settings = engine.settings
-        memory = settings.window
+        memory = min(filter(None, (settings.window, settings.half_life)), default=None)
         self.history = history = cleanup.enter_context(
             open_history(
                 source,

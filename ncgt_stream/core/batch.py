@@ -15,14 +15,12 @@ from ncgt_stream.core.graph.events import (
     start_graph,
 )
 from ncgt_stream.core.graph.node_ids import parse, resolve_integers, resolve_tokens, spell
-from ncgt_stream.core.identity.lifecycle import record_events
+from ncgt_stream.core.identity.holding import note_changed_edges, record_events
 from ncgt_stream.core.identity.matching import (
     clear_identity,
-    close_lineages,
     leave_partition,
     match_ids,
     note_movers,
-    scale_identity,
 )
 from ncgt_stream.core.method.challenger import (
     build_challenger,
@@ -60,6 +58,7 @@ def link(core: Core) -> None:
 def _pass_on_changes(core: Core) -> None:
     if not is_large(core.graph):
         note_changes(core.graph)
+        note_changed_edges(core.identity, core.graph)
         follow_log(core.partition)
         if core.challenger.partition.growing:
             follow_log(core.challenger.partition)
@@ -70,7 +69,6 @@ def _pass_on_changes(core: Core) -> None:
 def _begin_epoch(core: Core) -> None:
     _pass_on_changes(core)
     factor = begin_epoch(core.graph)
-    scale_identity(core.identity, factor)
     scale_partition(core.partition, factor)
     if core.challenger.partition.growing:
         scale_partition(core.challenger.partition, factor)
@@ -153,9 +151,8 @@ def _settle(core: Core, w: Workspace) -> None:
 def _tell(core: Core, w: Workspace) -> None:
     """Give out the batch's moves and events."""
     identity, p = core.identity, core.partition
-    match_ids(identity, p, w)
-    record_events(identity, p, w)
-    close_lineages(identity, p)
+    match_ids(identity, p, w, core.batches)
+    record_events(identity, p, core.batches)
     forget_moves(p, True)
     w.spelled.rows.size = w.spelled.text.size = 0
     for move in identity.moves:

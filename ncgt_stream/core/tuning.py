@@ -35,3 +35,17 @@ AHEAD = 8
 
 CHUNK = 1024
 """Changes are passed on in chunks of about this many, which stay in the processor's cache."""
+
+# Community ids and lifecycle events. docs/events.md states the rules.
+
+FAIR_SHARE = 0.2
+"""The least part of a community that counts: to inherit its id, or as a change in its size or its edges."""
+
+FEWEST, ENOUGH = 3, 10
+"""Fewer members than the first are never news, and a community with the second always is."""
+
+PERIOD, LONGEST_PERIOD = 0.02, 10_000
+"""The share of the edges that change in a period, and the most that need to."""
+
+LOOK_BACK = 6
+"""The periods for which the first members of a new group may have lodged in other communities."""

@@ -18,7 +18,8 @@ from ncgt_stream.core.columns import community_ids, live_units
 from ncgt_stream.core.runtime import code_cache, image, kernels
 from ncgt_stream.durations import parse_duration
 from ncgt_stream.engine import adoption, encoding, values, verification
-from ncgt_stream.engine.queries import Queries, locked
+from ncgt_stream.engine.measures import Measures
+from ncgt_stream.engine.queries import locked
 from ncgt_stream.engine.settings import Settings
 from ncgt_stream.engine.stored import reading
 from ncgt_stream.engine.stored.writing import Snapshot
@@ -34,7 +35,7 @@ _TRIM_AFTER = 100_000
 """A batch of this many rows, changes and nodes divided leaves scratch space that is worth giving back."""
 
 
-class Engine(Queries):
+class Engine(Measures):
     """Keeps the communities of a changing graph current.
 
     >>> engine = Engine()
@@ -214,8 +215,9 @@ class Engine(Queries):
         groups = adoption.connected_groups(self._graph, names, found, labels, max(next_id, identity.next_id))
         next_event = identity.next_event if next_event is None else next_event
         identity.next_id = groups.next_id
-        restoring.adopt.call(self._address, groups.nodes, groups.numbers, groups.ids)
-        self.apply((), ())
+        with self._keeping_tenures(nodes):
+            restoring.adopt.call(self._address, groups.nodes, groups.numbers, groups.ids)
+            self.apply((), ())
         identity.next_event = next_event
         after = community_ids(identity, self._nodes, nodes)
         moved = before != after

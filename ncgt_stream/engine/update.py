@@ -95,7 +95,7 @@ class Update:
     def __init__(self, core: Core, spelled: Spelled) -> None:
         told = core.identity
         self._counts = bytes(core.counts)
-        self._time = core.graph.clock
+        self._batch, self._time = core.batches, core.graph.clock
         self._events = told.events.tobytes() if told.events.size else b""
         self._moves = (b"", b"", b"")
         if told.moves.size:
@@ -116,7 +116,7 @@ class Update:
 
     @cached_property
     def events(self) -> Sequence[LifecycleEvent]:
-        return decode_events(self._events, self._time if math.isfinite(self._time) else None)
+        return decode_events(self._events, self._batch, self._time if math.isfinite(self._time) else None)
 
     def __repr__(self) -> str:
         counts = ", ".join(f"{name}={getattr(self, name)}" for name in Update.__annotations__)

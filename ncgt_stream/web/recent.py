@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 from ncgt_stream.batch import EventBatch
 from ncgt_stream.engine.update import Update
 from ncgt_stream.web import schemas
-from ncgt_stream.web.views import event_json
 
 if TYPE_CHECKING:
     from ncgt_stream.engine import Engine
@@ -33,7 +32,7 @@ class Recent:
         sample = self._sample(len(batch))
         with self._lock:
             self._batch = self._engine.batches
-            self._events.extend(map(event_json, update.events))
+            self._events.extend(event.as_json() for event in update.events)
             if self._seconds[-1]["second"] >= sample["second"]:
                 earlier = self._seconds.pop()
                 sample["second"] = earlier["second"]

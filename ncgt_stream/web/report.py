@@ -4,6 +4,7 @@ import base64
 import hashlib
 import heapq
 import html
+from bisect import bisect_right
 from collections import Counter
 from pathlib import Path
 from string import Template
@@ -115,7 +116,11 @@ class Report:
             "communities": self._lives.data(drawn, MAX_ROWS),
             "paths": self._paths.data(),
             "events": [
-                {"flows": [], **views.event_json(event), "step": step, "since_step": step - 1}
+                {
+                    **event.as_json(),
+                    "step": step,
+                    "since_step": bisect_right(self._batches, event.since_batch) - 1,
+                }
                 for _, _, step, event in events
             ],
         }

@@ -16,10 +16,12 @@ class View(TypedDict):
 
 class Settings(TypedDict):
     resolution: float
+    stability: float
     alpha: float
     directed: bool
     accumulate: bool
     window: float | None
+    half_life: float | None
 
 
 class Summary(View):
@@ -36,7 +38,10 @@ class Summary(View):
 
 
 class Explanation(TypedDict):
-    """The node's game, best offers first. No `winner`: all reject it. `pending`: it has yet to move."""
+    """The node's game, best offers first. No `winner`: all reject it. `pending`: it has yet to move.
+
+    `price` is the modularity that a move would have to gain, if that is all that keeps the node in place.
+    """
 
     players: list[Player]
     player_count: int
@@ -44,17 +49,25 @@ class Explanation(TypedDict):
     similarity: float | None
     winner: int | None
     pending: bool
+    price: float | None
 
 
 class NodeEntry(TypedDict):
-    """`level` and `parent` are its place in the community tree. `shares` are keyed by community."""
+    """It joined `community` at the time `since`, from `previous`. `shares` are keyed by community.
+
+    `level` and `parent` are its place in the community tree; its last known place unless `exact_tree`.
+    """
 
     id: str
     community: int
+    since: float | None
+    since_batch: int | None
+    previous: int | None
     shares: dict[str, float]
     degree: int
     level: int
     parent: str | None
+    exact_tree: bool
     explanation: NotRequired[Explanation]
 
 
@@ -93,7 +106,11 @@ class Communities(View):
 
 
 class Event(TypedDict):
-    """A lifecycle event. `before` and `after` give the sizes of the communities involved, by id."""
+    """A lifecycle event. `before` and `after` give the sizes of the communities involved, by id.
+
+    `flows` are [from, to, nodes], with null for outside the graph. The span is from `since_batch` to `batch`.
+    An event from a state folder of format 1 has neither.
+    """
 
     number: int
     kind: Kind
@@ -101,6 +118,10 @@ class Event(TypedDict):
     community: int
     before: dict[str, int]
     after: dict[str, int]
+    flows: NotRequired[list[tuple[int | None, int | None, int]]]
+    batch: NotRequired[int]
+    since: NotRequired[float | None]
+    since_batch: NotRequired[int]
 
 
 class Events(View):

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ncgt_stream.engine.events import LifecycleEvent
 from ncgt_stream.web import schemas
 
 if TYPE_CHECKING:
@@ -21,17 +20,6 @@ LEADERS = 5
 _TIES_PER_BUBBLE = 3
 _LABEL_SECONDS = 0.02
 _LABEL_LIFE = 10.0
-
-
-def event_json(event: LifecycleEvent) -> schemas.Event:
-    return {
-        "number": event.number,
-        "kind": event.kind,
-        "time": event.time,
-        "community": event.community,
-        "before": {str(community): size for community, size in event.before.items()},
-        "after": {str(community): size for community, size in event.after.items()},
-    }
 
 
 def summary(engine: "Engine", title: str) -> schemas.Summary:
@@ -47,10 +35,12 @@ def summary(engine: "Engine", title: str) -> schemas.Summary:
         "total_weight": engine.total_weight,
         "settings": {
             "resolution": settings.resolution,
+            "stability": settings.stability,
             "alpha": settings.alpha,
             "directed": settings.directed,
             "accumulate": settings.accumulate,
             "window": settings.window,
+            "half_life": settings.half_life,
         },
     }
 
@@ -66,16 +56,20 @@ def nodes(engine: "Engine", ids: Sequence[str], *, explain: bool) -> schemas.Nod
 
 
 def _node(engine: "Engine", node: str, explain: bool) -> schemas.NodeEntry:
-    game = engine.explain(node)
+    game, tenure = engine.explain(node, exact_tree=False), engine.tenure(node)
     players = sorted(game.players, key=lambda player: (-player.offer, -player.weight))[:MAX_LISTED]
     shares = {str(player.community): player.share for player in players if player.share > 0}
     entry: schemas.NodeEntry = {
         "id": str(game.node),
         "community": game.community,
+        "since": tenure.time,
+        "since_batch": tenure.batch,
+        "previous": tenure.previous,
         "shares": shares,
         "degree": engine.degree(node),
         "level": game.level,
         "parent": None if game.parent is None else str(game.parent),
+        "exact_tree": game.exact_tree,
     }
     if explain:
         entry["explanation"] = {
@@ -85,6 +79,7 @@ def _node(engine: "Engine", node: str, explain: bool) -> schemas.NodeEntry:
             "similarity": game.similarity,
             "winner": game.winner,
             "pending": game.pending,
+            "price": game.price,
         }
     return entry
 

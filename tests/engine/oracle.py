@@ -93,9 +93,10 @@ def check_ids(before, after, update, ever):
     for community in old:
         heirs = {heir: size for (source, heir), size in overlap.items() if source == community}
         most = max(heirs.values(), default=0)
+        is_enough = 5 * most >= list(before.values()).count(community)
         if community in new:
-            assert heirs[community] == most
-        elif most:
+            assert heirs[community] == most and is_enough
+        elif is_enough:
             rivals = [heir for heir, size in heirs.items() if size == most]
             assert any((overlap[heir, heir], -heir) > (most, -community) for heir in rivals)
     ever |= new

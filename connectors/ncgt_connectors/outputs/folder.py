@@ -76,8 +76,8 @@ class ReplayFolder:
         self._timeline.append(row)
         self._batches.append(step.engine.batches)
         for event in step.events:
-            record = {**msgspec.to_builtins(event), "step": step.number, "label": step.label}
-            record["since_step"] = bisect_right(self._batches, step.engine.batches - 1)
+            record = {**event.as_json(), "step": step.number, "label": step.label}
+            record["since_step"] = bisect_right(self._batches, event.since_batch)
             self._events.write(msgspec.json.encode(record) + b"\n")
         communities, membership = community_frame(step.engine), to_frame(step.engine) if self._steps else None
         self._wait()

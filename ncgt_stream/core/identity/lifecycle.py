@@ -1,160 +1,171 @@
-"""Lifecycle events, from the flows of members between community ids.
+"""Lifecycle events: what the flows of a community's members say of it, once its change has held.
 
-A community is announced when it reaches a notable size: as a split if most of its members last belonged
-to one announced community, or else as a birth. It ends when its id does, or when it falls below half the
-notable size: as a merge if most of its leavers went to one community, or else as a death. In between it
-reports growth and shrinkage against its size at its last event. Origins and destinations are remembered
-across batches, so a change that takes many small batches reads like one that takes a single step. To the
-same end, the sparse fragments of a group whose edges are still arriving are not announced, and a remnant that
-joins another community is a merge only if it is much of what the community lately was.
+    of a community that has   most are outside the graph   most others are in one   else
+    ended, its members now    death                        merge                    scatter
+    begun, its members then   birth                        split                    regroup
+
+One that goes on has grown or shrunk, or neither. `holding` says when a community is judged.
 """
 
 from ncgt_stream.core.containers.hash_map import lookup
-from ncgt_stream.core.containers.vectors import add_row
-from ncgt_stream.core.containers.votes import majority
-from ncgt_stream.core.graph.edges import is_large
-from ncgt_stream.core.identity.matching import touch
-from ncgt_stream.core.identity.state import Identity, Lineage
-from ncgt_stream.core.method.communities import gather_members
-from ncgt_stream.core.method.state import Partition
+from ncgt_stream.core.containers.vectors import add_row, push
+from ncgt_stream.core.identity.move_log import count_flows, find_mark, row_of
+from ncgt_stream.core.identity.state import OUTSIDE, Identity, Lineage, Mark, Tally
 from ncgt_stream.core.runtime.kernels import inline, kernel
-from ncgt_stream.core.workspace import Workspace
+from ncgt_stream.core.tuning import FAIR_SHARE, FEWEST, LOOK_BACK
 
-_BIRTH, _DEATH, _MERGE, _SPLIT, _GROWTH, _SHRINKAGE = range(6)
-
-_FEWEST, _ENOUGH = 3, 10
-"""The notable size is a quarter of a typical node's community, kept between these."""
-_RATIO = 1.25
-"""The factor, and `_FEWEST` the number of members, by which a size must change to be reported."""
-_THIN = 0.75
-"""The least volume to be announced with, as a share of that of a notable number of average nodes."""
-_REMNANT = 0.4
-"""Less than this share of a community's peak volume makes no merge."""
-_HALF_LIFE = 0.5
-"""The turnover in which a peak fades to half."""
+_BIRTH, _DEATH, _MERGE, _SPLIT, _GROWTH, _SHRINKAGE, _SCATTER, _REGROUP = range(8)
+_NO_ONE = -2
 
 
 @inline
-def _size(p: Partition, lineage: Lineage) -> int:
-    return p.communities[lineage.community].size if lineage.community else 0
+def _mark(i: Identity, batch: int) -> Mark:
+    return i.log.marks[find_mark(i.log, batch)]
 
 
 @kernel
-def _emit(
-    i: Identity,
-    p: Partition,
-    kind: int,
-    lineage: Lineage,
-    before: int,
-    other: int,
-    other_size: int,
-    since: int,
-) -> None:
-    """Record an event. It extends the lineage's last one if that is numbered `since` or later."""
-    if lineage.event <= since:
-        i.next_event += 1
-        lineage.event = i.next_event
-    row = add_row(i.events)
-    row.number, row.kind, row.community = lineage.event - 1, kind, lineage.id
-    row.before, row.after, row.other, row.other_size = before, _size(p, lineage), other, other_size
-    lineage.reported = max(row.after, 1)
+def _largest(tally: Tally, other_than: int) -> tuple[int, int]:
+    """The id of a community, and its nodes. Of equals, the oldest."""
+    id, nodes = _NO_ONE, 0
+    for part in tally.parts:
+        if part.id != OUTSIDE and part.id != other_than and (part.nodes, -part.id) > (nodes, -id):
+            id, nodes = part.id, part.nodes
+    return id, nodes
 
 
 @kernel
-def _follow_leavers(i: Identity) -> None:
-    """Keep each lineage's `drain` and `lead` by a running majority vote. Newcomers wear the lead away."""
-    for flow in i.flows:
-        index = i.labels[flow.community].lineage
-        source, target = i.lineages[flow.lineage], i.lineages[index]
-        if index == flow.lineage:
-            continue
-        target.lead = max(target.lead - flow.count, 0)
-        source.lead += flow.count if index and source.drain == target.id else -flow.count
-        if source.lead < 0:
-            source.drain, source.lead = target.id, -source.lead if index else 0
+def _majority(tally: Tally) -> int:
+    """OUTSIDE if most of the nodes are there, or else the community that has most of the others, if any."""
+    index = lookup(tally.index, OUTSIDE)
+    outside = tally.parts[index - 1].nodes if index else 0
+    if 2 * outside > tally.total:
+        return OUTSIDE
+    id, nodes = _largest(tally, _NO_ONE)
+    return id if 2 * nodes > tally.total - outside else _NO_ONE
 
 
 @kernel
-def _parent_of(i: Identity, p: Partition, w: Workspace, lineage: Lineage) -> int:
-    """The announced lineage that most members came from, or 0."""
-    gather_members(p, w, lineage.community)
-    for index in range(w.found.size):
-        row = i.members[w.found[index]]
-        w.found[index], row.origin = lookup(i.by_id, row.origin - 1) if row.origin else 0, 0
-    parent, count = majority(w.found)
-    return parent if 2 * count > w.found.size and i.lineages[parent].reported else 0
+def _add_party(i: Identity, kind: int, subject: Lineage, since: Mark, row: int, is_before: bool) -> None:
+    """Give the subject's event the flows out of a community, or into it."""
+    party = i.lineages[row]
+    count_flows(i, party, since)
+    for part in (i.destinations if is_before else i.origins).parts:
+        flow = add_row(i.events)
+        flow.number, flow.kind, flow.community = subject.event - 1, kind, subject.id
+        flow.since_batch, flow.since_time, flow.is_before = since.batch, since.time, is_before
+        flow.party, flow.other, flow.nodes = party.id, part.id, part.nodes
+    if not party.told:
+        party.told = True
+        push(i.told, row)
 
 
 @kernel
-def _announce(i: Identity, p: Partition, w: Workspace, lineage: Lineage, since: int) -> None:
-    parent = _parent_of(i, p, w, lineage)
-    if parent:
-        touch(i, parent)
-        piece = lineage.reported = _size(p, lineage)
-        whole = i.lineages[parent]
-        _emit(i, p, _SPLIT, whole, max(whole.size, _size(p, whole) + lineage.size), lineage.id, piece, since)
-        whole.lead, whole.peak, lineage.founded = 0, 0.0, whole.founded
+def _begin_event(i: Identity, kind: int, row: int, since: Mark) -> None:
+    """Merges into one community over the same span are one event, and so are splits of one."""
+    subject = i.lineages[row]
+    if subject.told and subject.event_kind == kind and subject.event_since == since.batch:
+        return
+    i.next_event += 1
+    subject.event, subject.event_kind, subject.event_since = i.next_event, kind, since.batch
+    if kind != _BIRTH and kind != _REGROUP:
+        _add_party(i, kind, subject, since, row, True)
+    if kind != _DEATH and kind != _SCATTER:
+        _add_party(i, kind, subject, since, row, False)
+
+
+@kernel
+def _judge_end(i: Identity, row: int) -> None:
+    since = _mark(i, i.lineages[row].since)
+    count_flows(i, i.lineages[row], since)
+    id = _majority(i.destinations)
+    if id < 0:
+        _begin_event(i, _DEATH if id == OUTSIDE else _SCATTER, row, since)
     else:
-        lineage.founded = i.turnover
-        _emit(i, p, _BIRTH, lineage, 0, -1, 0, i.next_event)
+        _begin_event(i, _MERGE, row_of(i, id), since)
+        _add_party(i, _MERGE, i.lineages[row_of(i, id)], since, row, True)
 
 
 @kernel
-def _conclude(i: Identity, p: Partition, lineage: Lineage, since: int) -> None:
-    taker = i.lineages[lookup(i.by_id, lineage.drain) if lineage.lead else 0]
-    size = max(lineage.size, lineage.reported)
-    if taker.reported and taker.community and lineage.lead * lineage.strength >= _REMNANT * lineage.peak:
-        _emit(i, p, _MERGE, taker, taker.size, lineage.id, size, since)
+def _is_newborn(i: Identity, row: int, parent: Lineage, period: float) -> bool:
+    """Tell a birth if most members were outside the graph a little before their community got its id.
+
+    The first members of a group that arrives in small batches lodge in others until they can stand alone.
+    """
+    marks, first = i.log.marks, find_mark(i.log, i.lineages[row].since)
+    start = marks[first].changes - LOOK_BACK * period
+    while first and marks[first - 1].changes >= start and marks[first - 1].batch >= parent.announced:
+        first -= 1
+    count_flows(i, i.lineages[row], marks[first])
+    if _majority(i.origins) == OUTSIDE:
+        _begin_event(i, _BIRTH, row, marks[first])
+    return i.lineages[row].told
+
+
+@kernel
+def _judge_beginning(i: Identity, row: int, notable: float, period: float) -> None:
+    lineage = i.lineages[row]
+    since = _mark(i, lineage.since)
+    count_flows(i, lineage, since)
+    id = _majority(i.origins)
+    parent_row = row_of(i, id) if id >= 0 else 0
+    parent = i.lineages[parent_row]
+    if lineage.size < notable and not (parent.announced and lineage.size >= FAIR_SHARE * parent.reported > 0):
+        lineage.reported_at = since.batch + 1
+    elif id == OUTSIDE:
+        _begin_event(i, _BIRTH, row, since)
+    elif id == lineage.id:  # It began before the log does.
+        lineage.reported, lineage.reported_at = i.destinations.total, since.batch
+        lineage.announced = max(since.batch, 1)
+    elif period and _is_newborn(i, row, parent, period):
+        pass
+    elif parent.announced:
+        _begin_event(i, _SPLIT, parent_row, since)
+        _add_party(i, _SPLIT, parent, since, row, False)
+        if parent.size == 0:
+            count_flows(i, parent, since)
+            rest, nodes = _largest(i.destinations, lineage.id)
+            if nodes >= notable:
+                _add_party(i, _SPLIT, parent, since, row_of(i, rest), False)
     else:
-        _emit(i, p, _DEATH, lineage, lineage.size, -1, 0, i.next_event)
-    lineage.reported = lineage.lead = 0
+        _begin_event(i, _REGROUP, row, since)
 
 
 @inline
-def _is_thin(p: Partition, lineage: Lineage, notable: float) -> bool:
-    if is_large(p.graph) or _size(p, lineage) >= 4 * notable:
-        return False
-    return p.communities[lineage.community].volume * p.graph.node_count < _THIN * notable * p.ends
+def _differs(one: int, other: int) -> bool:
+    return abs(one - other) >= FEWEST and abs(one - other) / max(one, other) >= FAIR_SHARE
 
 
 @kernel
-def _revisit_thin(i: Identity, p: Partition, notable: float) -> None:
-    """A community can fill out with no member moving, so each batch looks at a few in turn."""
-    for _ in range(min(i.lineages.size, 32 + p.graph.changes)):
-        i.cursor = i.cursor + 1 if i.cursor + 1 < i.lineages.size else 0
-        lineage = i.lineages[i.cursor]
-        if lineage.thin and lineage.community and not _is_thin(p, lineage, notable):
-            touch(i, i.cursor)
+def _judge_size(i: Identity, row: int) -> None:
+    lineage = i.lineages[row]
+    since = _mark(i, lineage.reported_at)
+    count_flows(i, lineage, since)
+    lineage.reported = i.destinations.total  # which is news only if the log has forgotten its last event
+    if _differs(lineage.reported, lineage.size):
+        _begin_event(i, _GROWTH if lineage.size > lineage.reported else _SHRINKAGE, row, since)
 
 
 @kernel
-def record_events(i: Identity, p: Partition, w: Workspace) -> None:
-    """Record the events of the batch in `i.events`, after `match_ids`."""
-    typical = p.graph.node_count * p.squares / p.ends**2 if p.graph.edge_count else 0.0
-    notable = min(max(typical / 4, _FEWEST), _ENOUGH)
-    _follow_leavers(i)
-    _revisit_thin(i, p, notable)
-    for index in i.touched:
-        lineage = i.lineages[index]
-        faded = lineage.peak * 0.5 ** ((i.turnover - lineage.peak_at) / _HALF_LIFE)
-        lineage.peak, lineage.peak_at = max(faded, lineage.size * lineage.strength), i.turnover
-        if _size(p, lineage) >= notable:
-            lineage.strength = p.communities[lineage.community].volume / _size(p, lineage)
-    since = i.next_event
-    for index in i.touched:
-        lineage = i.lineages[index]
-        due = lineage.reported == 0 and _size(p, lineage) >= notable
-        lineage.thin = due and _is_thin(p, lineage, notable)
-        if due and not lineage.thin:
-            _announce(i, p, w, lineage, since)
-    since = i.next_event
-    for index in i.touched:
-        if i.lineages[index].reported and _size(p, i.lineages[index]) < notable / 2:
-            _conclude(i, p, i.lineages[index], since)
-    for index in i.touched:
-        lineage = i.lineages[index]
-        small, large = min(lineage.reported, _size(p, lineage)), max(lineage.reported, _size(p, lineage))
-        if lineage.reported and large >= max(_RATIO * small, small + _FEWEST):
-            kind = _GROWTH if small == lineage.reported else _SHRINKAGE
-            _emit(i, p, kind, lineage, lineage.reported, -1, 0, i.next_event)
-    i.turnover += p.graph.changes / max(p.graph.edge_count, p.graph.changes, 1)
+def judge(i: Identity, batch: int, notable: float, period: float) -> None:
+    """Record the events of the lineages in `i.due`. `period` is 0 if the batch is one by itself."""
+    for row in i.due:
+        if i.lineages[row].reported and i.lineages[row].size == 0:
+            _judge_end(i, row)
+    for row in i.due:
+        lineage = i.lineages[row]
+        least = notable if lineage.reported_at or period else FEWEST
+        if not lineage.reported and not lineage.told and lineage.size >= least:
+            _judge_beginning(i, row, notable, period)
+    for row in i.due:
+        lineage = i.lineages[row]
+        if lineage.size == 0:
+            lineage.reported = 0
+        elif lineage.reported and not lineage.told and _differs(lineage.reported, lineage.size):
+            _judge_size(i, row)
+    for row in i.told:
+        lineage = i.lineages[row]
+        lineage.told, lineage.event_since = False, -1
+        if lineage.size:
+            lineage.reported, lineage.announced = lineage.size, lineage.announced or batch
+            lineage.reported_at = lineage.since = batch
+    i.told.size = 0

@@ -1,29 +1,32 @@
 """Stable community ids. After a batch each id goes to the community that has most of its old members.
 
-Where several ids go to one community the largest overlap wins, then the older id, and the others end.
-The work is in proportion to the nodes that moved.
+That must be a fair share of them. Where several ids go to one community the largest overlap wins, then
+the older id. Any other id ends. The work is in proportion to the nodes that moved.
 """
 
 from ncgt_stream.core.containers.hash_map import assign, clear_map, discard, lookup, pair_key
+from ncgt_stream.core.containers.priority_queue import NEVER
 from ncgt_stream.core.containers.vectors import add_row, grow, new_row, push
-from ncgt_stream.core.identity.state import Identity
+from ncgt_stream.core.graph.state import Graph
+from ncgt_stream.core.identity.move_log import add_mark, last_mark, log_move
+from ncgt_stream.core.identity.state import OUTSIDE, Identity
 from ncgt_stream.core.method.communities import gather_members
 from ncgt_stream.core.method.state import Partition
 from ncgt_stream.core.runtime.kernels import inline, kernel
+from ncgt_stream.core.tuning import FAIR_SHARE
 from ncgt_stream.core.workspace import Workspace
-
-_NEW_FOR = 0.3
-"""The turnover for which a node is a newcomer to the graph."""
 
 
 @kernel
 def clear_identity(i: Identity) -> None:
-    """Forget every community. The next id and the next event's number stay."""
-    i.lineages.size = i.free_lineages.size = i.labels.size = i.members.size = i.cursor = 0
+    """Forget every community. The log, each node's tenure, the next id and the next event's number stay."""
+    i.lineages.size = i.free_lineages.size = i.labels.size = i.changing.size = 0
     clear_map(i.by_id)
-    add_row(i.lineages).id = -1
+    clear_map(i.ended)
+    add_row(i.lineages).id = OUTSIDE
     add_row(i.labels)
-    add_row(i.members)
+    if i.log.marks.size == 0:
+        add_mark(i.log, 0, -NEVER)
 
 
 @inline
@@ -42,6 +45,7 @@ def touch(i: Identity, lineage: int) -> None:
 def _new_lineage(i: Identity, id: int) -> int:
     index = new_row(i.lineages, i.free_lineages)
     i.lineages[index].id, i.next_id = id, max(i.next_id, id + 1)
+    i.lineages[index].since = last_mark(i.log).batch
     assign(i.by_id, id, index)
     return index
 
@@ -53,7 +57,6 @@ def give_id(i: Identity, p: Partition, community: int, id: int) -> None:
     index = i.labels[community].lineage = _new_lineage(i, id)
     lineage = i.lineages[index]
     lineage.community, lineage.size = community, p.communities[community].size
-    lineage.reported = lineage.size if lineage.size >= 3 else 0
 
 
 @inline
@@ -118,9 +121,8 @@ def _settle_claims(i: Identity) -> None:
         lineage.community = 0
         label = i.labels[lineage.successor]
         rival = i.lineages[label.claim]
-        if lineage.overlap and (
-            label.claim == 0 or (lineage.overlap, -lineage.id) > (rival.overlap, -rival.id)
-        ):
+        wins = label.claim == 0 or (lineage.overlap, -lineage.id) > (rival.overlap, -rival.id)
+        if wins and lineage.overlap and lineage.overlap / lineage.size >= FAIR_SHARE:
             label.claim = index
 
 
@@ -140,14 +142,30 @@ def _rename(i: Identity, p: Partition, w: Workspace, community: int) -> None:
 
 
 @inline
-def _has_belonged(i: Identity, node: int, lineage: int) -> bool:
-    """The first members of a new group lodge in old communities until they are enough to stand alone."""
-    age = i.turnover - i.members[node].arrived
-    return age >= min(_NEW_FOR, (i.turnover - i.lineages[lineage].founded) / 3)
+def _count_move(i: Identity, row: int, gain: int) -> None:
+    lineage = i.lineages[row]
+    lineage.gained += gain
+    if row and not lineage.changing:
+        lineage.changing = True
+        push(i.changing, row)
+        if lineage.reported:
+            lineage.since = last_mark(i.log).batch
+
+
+@inline
+def _record_move(i: Identity, g: Graph, batch: int, node: int, old: int, new: int) -> None:
+    move, member = add_row(i.moves), i.members[node]
+    move.node, move.old, move.new = node, i.lineages[old].id, i.lineages[new].id
+    member.joined_batch, member.joined_time, member.previous = batch, g.clock, move.old
+    log_move(i, node, move.old, move.new, old, new)
+    if new == 0:
+        g.nodes[node].holds += 1  # It keeps its index for as long as the log names it.
+    _count_move(i, old, -1)
+    _count_move(i, new, 1)
 
 
 @kernel
-def match_ids(i: Identity, p: Partition, w: Workspace) -> None:
+def match_ids(i: Identity, p: Partition, w: Workspace, batch: int) -> None:
     """After `note_movers`: give every touched community its id, and list the nodes whose id has changed."""
     grow(i.labels, p.communities.size)
     _count_flows(i, p)
@@ -160,35 +178,23 @@ def match_ids(i: Identity, p: Partition, w: Workspace) -> None:
         node, old = candidate.node, candidate.lineage
         new = i.labels[p.tiers[0].places[node].community].lineage
         if new != old:
-            move = add_row(i.moves)
-            move.node, move.old, move.new = node, i.lineages[old].id, i.lineages[new].id
-            if old == 0:
-                i.members[node].arrived, i.members[node].origin = i.turnover, 0
-            elif new and i.lineages[old].reported and _has_belonged(i, node, old):
-                i.members[node].origin = move.old + 1
+            _record_move(i, p.graph, batch, node, old, new)
     i.candidates.size = 0
 
 
 @kernel
 def close_lineages(i: Identity, p: Partition) -> None:
-    """End the batch: record the new sizes, and free the ids that have ended."""
+    """Record the new sizes, and the ids that have ended."""
     for index in i.touched:
         lineage = i.lineages[index]
         lineage.touched = False
         if lineage.community:
             lineage.size = p.communities[lineage.community].size
         else:
+            lineage.size = 0
             discard(i.by_id, lineage.id)
-            push(i.free_lineages, index)
+            assign(i.ended, lineage.id, index)
     for community in p.vacated:
         if p.communities[community].size == 0:
             i.labels[community].lineage = 0
     i.touched.size = i.flows.size = 0
-
-
-@kernel
-def scale_identity(i: Identity, factor: float) -> None:
-    """Follow a change of the unit in which the graph stores its weights."""
-    for lineage in i.lineages:
-        lineage.peak *= factor
-        lineage.strength *= factor

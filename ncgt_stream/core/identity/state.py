@@ -1,12 +1,18 @@
-"""The memory of the ids and lifecycle events of one partition, which it only reads."""
+"""The memory of the ids and lifecycle events of one partition, which it only reads.
+
+A moment is named by the number of batches that had been applied by then.
+"""
 
 from ncgt_stream.core.containers.hash_map import Map
 from ncgt_stream.core.runtime.structs import Struct, Vec, i32, struct
 
+OUTSIDE = -1
+"""The community id of a node that is not in the graph."""
+
 
 @struct
 class Lineage(Struct):
-    """A community id, and what lifecycle events remember about it."""
+    """A community id, and what lifecycle events remember about it. It outlasts its community for a while."""
 
     id: int
     community: i32
@@ -15,23 +21,27 @@ class Lineage(Struct):
     successor: i32
     """While ids are matched: the community that holds most of its members, `overlap` of them."""
     overlap: i32
-    reported: i32
-    """Its size at its last event; 0 until it is announced."""
-    lead: i32
-    drain: int
-    """The id of the community that its leavers mostly go to; `lead` is that one's majority."""
-    event: int
-    """One more than the number of its last merge or split."""
-    founded: float
-    """The turnover at which it, or the community that it split from, was announced."""
-    peak: float
-    peak_at: float
-    """Its largest recent volume, which fades as the turnover passes `peak_at`."""
-    strength: float
-    """Its volume per member, when last seen at a notable size."""
-    thin: bool
-    """It has the members to be announced, but not yet the ties."""
+    last_move: int
+    since: int
+    """The moment from which its present change counts. Until it is announced, that of its beginning."""
+    gained: i32
+    """The members that came in this period, less those that went."""
+    changing: bool
     touched: bool
+    told: bool
+    """It is a party to an event of the batch in hand."""
+    announced: int
+    """The moment of its first event, or 0."""
+    reported_at: int
+    """The moment of its last event. Before the first, not 0 once it has been found too small for one."""
+    reported: i32
+    """Its size after its last event; 0 until it is announced, and once its end is told."""
+    event_kind: i32
+    event: int
+    event_since: int
+    """Of the event of the batch in hand whose subject it is. `event` is one more than the number."""
+    shock: float
+    """How far the batch's edge changes at its members exceed a notable share of their edges."""
 
 
 @struct
@@ -47,10 +57,12 @@ class Label(Struct):
 class Member(Struct):
     """A row for each node."""
 
-    origin: int
-    """One more than the id of the last announced community that it left, other than as a newcomer."""
-    arrived: float
-    """The turnover at which it joined the graph."""
+    last_move: int
+    joined_batch: int
+    """The moment at which it joined its community, or 0 if that is not known."""
+    joined_time: float
+    previous: int
+    """The id that it had before."""
 
 
 @struct
@@ -70,7 +82,7 @@ class Flow(Struct):
 
 @struct
 class Move(Struct):
-    """A node's old and new community id, with -1 for none."""
+    """A node's old and new community id."""
 
     node: int
     old: int
@@ -78,16 +90,64 @@ class Move(Struct):
 
 
 @struct
+class LoggedMove(Struct):
+    old: int
+    new: int
+    node: i32
+    back_of_node: i32
+    back_of_old: i32
+    back_of_new: i32
+    """How many moves ago the node, and each of the two communities, last had one."""
+
+
+@struct
+class Mark(Struct):
+    """A moment, with the clock, and how many moves and edge changes there had been."""
+
+    batch: int
+    time: float
+    moves: int
+    changes: int
+
+
+@struct
+class MoveLog(Struct):
+    moves: Vec[LoggedMove]
+    forgotten: int
+    """How many came before those."""
+    marks: Vec[Mark]
+    """The first is where `moves` begins."""
+    changes: int
+
+
+@struct
+class Part(Struct):
+    id: int
+    nodes: int
+
+
+@struct
+class Tally(Struct):
+    """Nodes, counted by a community id."""
+
+    parts: Vec[Part]
+    index: Map
+    total: int
+
+
+@struct
 class EventRow(Struct):
-    """A lifecycle event, or one party to a merge or split: those take a row for each `other`."""
+    """One flow of a lifecycle event: out of `party` if `is_before`, and else into it."""
 
     number: int
     kind: int
     community: int
-    before: int
-    after: int
+    since_batch: int
+    since_time: float
+    is_before: int
+    party: int
     other: int
-    other_size: int
+    nodes: int
 
 
 @struct
@@ -95,18 +155,27 @@ class Identity(Struct):
     lineages: Vec[Lineage]
     free_lineages: Vec[i32]
     by_id: Map
+    ended: Map
+    """Like `by_id`, for the lineages whose community is gone."""
     labels: Vec[Label]
     members: Vec[Member]
     next_id: int
     next_event: int
-    turnover: float
-    """The clock of lifecycle events: the sum over the batches of the share of edges that each changed."""
-    cursor: int
+    log: MoveLog
+    changing: Vec[i32]
+    """The lineages with moves that are not judged yet."""
+    period_start: int
+    """In edge changes."""
 
     # The batch in hand.
+    changed_ends: Vec[i32]
     candidates: Vec[Candidate]
     flows: Vec[Flow]
     flow_index: Map
     touched: Vec[i32]
     moves: Vec[Move]
+    due: Vec[i32]
+    told: Vec[i32]
+    origins: Tally
+    destinations: Tally
     events: Vec[EventRow]

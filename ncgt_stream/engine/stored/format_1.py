@@ -52,7 +52,7 @@ def upgrade(stored: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> Form
 
     clock = scalars.get("clock", 0.0)
     return Form(
-        arrays | _lifecycle(nodes[order], stories[stories["community"] != 0]),
+        arrays | _lifecycle(len(order), stories[stories["community"] != 0], scalars.get("batches", 0), clock),
         {
             "format": 2,
             "core": None,
@@ -63,12 +63,25 @@ def upgrade(stored: Mapping[str, NDArray[Any]], meta: Mapping[str, Any]) -> Form
                 name: scalars.get(name, 0)
                 for name in ("batches", "node_count", "edge_count", "next_id", "next_event")
             },
-            "lifecycle": {"turnover": scalars.get("turnover", 0.0)},
+            "lifecycle": {"changes": 0, "period_start": 0},
         },
     )
 
 
-def _lifecycle(nodes: NDArray[Any], stories: NDArray[Any]) -> Arrays:
-    kept = ("id", "reported", "lead", "drain", "event", "founded", "peak", "peak_at", "strength", "thin")
-    members = {f"lifecycle/nodes/{name}": nodes[name] for name in ("origin", "arrived")}
-    return members | {f"lifecycle/communities/{name}": stories[name] for name in kept}
+def _lifecycle(nodes: int, stories: NDArray[Any], batches: int, clock: float) -> Arrays:
+    """Format 1 kept no moves, so spans begin with the upgrade, and nobody's tenure is known."""
+    now, none = np.full(len(stories), batches), np.zeros(0, np.int64)
+    mark = {"batch": batches, "time": clock, "moves": 0, "changes": 0}
+    columns = {
+        "nodes/joined_batch": np.zeros(nodes, np.int64),
+        "nodes/joined_time": np.full(nodes, -np.inf),
+        "nodes/previous": np.full(nodes, -1),
+        "communities/id": stories["id"],
+        "communities/announced": now * (stories["reported"] > 0),
+        "communities/reported": stories["reported"],
+        **{f"communities/{name}": now for name in ("reported_at", "since")},
+        **{f"communities/{name}": 0 * now for name in ("changing", "gained")},
+        **{f"moves/{name}": none for name in ("node", "old", "new")},
+        **{f"marks/{name}": np.array([value]) for name, value in mark.items()},
+    }
+    return {f"lifecycle/{name}": column for name, column in columns.items()}

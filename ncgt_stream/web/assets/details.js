@@ -55,18 +55,29 @@ function eventItem(event, className = "") {
   return item;
 }
 
-function similarity({ degree, explanation }) {
-  if (explanation.similarity === null) return "";
+function tenure({ since, since_batch: batch, previous }) {
+  if (batch === null) return null;
+  const when = since === null ? `batch ${count(batch)}` : `${new Date(1000 * since).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+  const before = previous === null ? ", when it entered the graph." : [". Before that it was in ", communityChip(previous, null, `#community=${previous}`), "."];
+  return element("p", { id: "tenure", key: "tenure" }, `There since ${when}`, before);
+}
+
+function similarity({ degree, explanation, exact_tree: exact }) {
+  if (explanation.similarity === null || !exact) return "";
   if (degree === 1) return ", its only neighbour";
   const shared = Math.round(explanation.similarity * degree) - 1;
   return `, who is tied to ${count(shared)} of its ${counted(degree - 1, "other neighbour")}`;
 }
 
 function verdict(node) {
-  const { players, winner, pending } = node.explanation;
+  const { players, winner, pending, price } = node.explanation;
   if (!node.degree) return ["It has no ties to other nodes, so it stands alone."];
   if (pending && winner === null) return ["No community gains by having it, so it is due to stand alone."];
   if (pending) return [chip(winner), " now makes the best offer, so the node is due to move there."];
+  if (price !== null) {
+    const better = winner === null || winner === node.community ? "Standing alone would be" : [chip(winner), " would be"];
+    return [better, ` a little better for it, but a move must gain over ${gain(price)}: the price that keeps near ties from flickering.`];
+  }
   if (winner === null) return ["No community gains by having it, so there is no offer to take."];
   const own = players.find((player) => player.community === winner) ?? players[0];
   const rival = players.find((player) => player !== own && player.offer > 0);
@@ -92,6 +103,7 @@ function nodePanel(node) {
   return [
     panelTitle(node.id),
     paragraph("In ", chip(node.community), `, with ${counted(node.degree, "neighbour")}.`),
+    tenure(node),
     heading("Why is this node here?"),
     element("p", { id: "verdict", key: "verdict" }, verdict(node)),
     node.degree > 0 && [
@@ -109,6 +121,7 @@ function nodePanel(node) {
     node.parent === null
       ? paragraph("It is a root.")
       : paragraph(`On level ${count(node.level)}, below `, nodeLink(node.parent), `${similarity(node)}.`),
+    !node.exact_tree && paragraph(muted("That is its last known place. The tree has repairs left to do.")),
   ];
 }
 
