@@ -10,7 +10,7 @@ from ncgt_stream import UserError
         "node,community\nann,7\n1,7\n007,9\n",
         "ann 7\n1 7\n007 9\n",
         "Teams\n\nCommunity;Age;Id\n7;30;ann\n7;31;1\n9;32;007\n",
-        "person,team\nann,7.0\n1,7.0\n007,9.0\nbo,\n",
+        "person,team\nann,7.0\n1,7.0\n007,9.0\nbo,\ncy,NaN\n",
         "Id,Label,modularity_class\nann,A,7\n1,B,7\n007,C,9\n",
     ],
 )

@@ -8,13 +8,14 @@ from contextlib import ExitStack
 import polars as pl
 
 from ncgt_connectors.files.formats.catalogue import FileOrigin
-from ncgt_connectors.files.formats.dialect import MAX_TITLE_ROWS, split
+from ncgt_connectors.files.formats.dialect import split
+from ncgt_connectors.files.formats.header_row import MAX_TITLE_ROWS
 from ncgt_connectors.files.inputs.file import File
 from ncgt_connectors.files.inputs.locate import locate
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.tables.headers import plain
-from ncgt_connectors.files.tables.table import PLACE, as_text, quoted
-from ncgt_connectors.files.tables.values import canonical_integers
+from ncgt_connectors.files.tables.table import CELL_ERROR, PLACE, as_text, quoted
+from ncgt_connectors.files.tables.values import OPEN, canonical_integers
 from ncgt_stream.batch import Node
 from ncgt_stream.errors import UserError
 
@@ -74,32 +75,35 @@ def _community_lines(file: File, options: ReadOptions) -> pl.DataFrame | None:
 
 
 def _label_table(file: File, options: ReadOptions) -> pl.DataFrame:
-    table = FileOrigin(file).table(
-        dataclasses.replace(options, header=False, comments=False, input_format="table")
-    )
+    options = dataclasses.replace(options, header=False, comments=False, input_format="table")
+    table = FileOrigin(file).table(options)
     rows = pl.concat([table.first, *table.rest]).drop(PLACE)
     if rows.width < 2:
         raise UserError(f"{file.name} needs two columns, a node and its label, or one community a line")
-    top = [[plain(str(cell or "")) for cell in row] for row in rows.head(MAX_TITLE_ROWS).iter_rows()]
-    named = (
-        at
-        for at, row in enumerate(top)
-        if set(row) & set(_LABEL_NAMES) and (not at or set(row) & set(_NODE_NAMES))
-    )
-    header = None if table.header else next(named, None)
-    names = list(map(plain, table.header or ())) if header is None else top[header]
-    rows = rows[0 if header is None else header + 1 :]
-    node = next((names.index(name) for name in _NODE_NAMES if name in names), 0)
-    label = next((names.index(name) for name in _LABEL_NAMES if name in names), int(node == 0))
-    node = node if node != label else int(label == 0)
-    labels = pl.DataFrame({"node": as_text(rows[:, node]), "label": as_text(rows[:, label])})
-    labels = labels.filter(pl.col("label") != "")
-    labels = labels.with_columns(pl.col("label").str.replace(r"^(-?\d+)\.0$", "$1"))  # As pandas writes them.
-    if (
-        header is None
-        and labels.height > 2
-        and canonical_integers(labels["label"]).is_null().arg_true().to_list() == [0]
-    ):
-        labels = labels[1:]  # A word above numbers is a header too.
-    unguarded = pl.col("node").str.replace(r"^'([=+\-@])", "$1")  # As our own CSV output spells such ids.
-    return labels.with_columns(unguarded)
+    names = list(map(plain, table.header or ()))
+    for index, row in enumerate(rows.head(0 if names else MAX_TITLE_ROWS).iter_rows()):
+        cells = [plain(cell or "") for cell in row]
+        if set(cells) & set(_LABEL_NAMES) and (not index or set(cells) & set(_NODE_NAMES)):
+            names, rows = cells, rows[index + 1 :]
+            break
+    label = next((names.index(name) for name in _LABEL_NAMES if name in names), None)
+    node = next((names.index(name) for name in _NODE_NAMES if name in names), int(label == 0))
+    labels = pl.DataFrame(
+        {
+            "node": as_text(rows[:, node]).str.replace(r"^'([=+\-@])", "$1"),  # As our own CSV guards ids.
+            "label": as_text(rows[:, int(node == 0) if label is None else label]),
+        }
+    ).filter(pl.all_horizontal(pl.all() != ""))
+    return _numbered(labels, has_header=bool(names))
+
+
+def _numbered(labels: pl.DataFrame, *, has_header: bool) -> pl.DataFrame:
+    """Among numbered communities, 7.0 is 7, NA is none, and a word in the first row is a header."""
+    text = labels["label"]
+    numbers = text.cast(pl.Float64, strict=False).fill_nan(None)
+    first = pl.int_range(len(text), eager=True) == (-1 if has_header or len(text) < 3 else 0)
+    absent = text.str.contains(f"{OPEN}|^{CELL_ERROR}$") | (first & numbers.is_null())
+    if not (absent | (numbers % 1 == 0)).all(ignore_nulls=False) or absent.all():
+        return labels
+    whole = numbers.cast(pl.Int64, strict=False).cast(pl.String).zip_with(text.str.contains("[.eE]"), text)
+    return labels.with_columns(label=whole.fill_null(text)).filter(~absent)

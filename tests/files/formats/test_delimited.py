@@ -151,6 +151,7 @@ def test_hashtags_are_nodes_and_not_comments(header, save, read):
         "u1,u2\nu3,u4\nu3,u5\n",
         "Ann Lee,Bo Ray\nBo Ray,Cy Young\nCy Young,Ann Lee\n",
         '"Lee, Ann" "Ray,  Bo"\n"Ray,  Bo" cy\ncy "Lee, Ann"\n',
+        "ann,bo,1\nbo,cy,2\nbo,dee,3\n",
         "hub,1\nhub,2\nhub,3\n",
         "a,b\n1,2\n2,3\n3,1\n",
         "node_a,node_b\nann,bo\nbo,cy\ncy,ann\n",

@@ -21,8 +21,10 @@ SMALL = {frozenset("ab"): 1, frozenset("ac"): 2.5}
         "Ties in 2024\n\n\ta\tb\tc\na\t\t1\t2.5\nb\t\t\t\nc\t\t\t\n",
         ",c,a,b\na,2.5,0,1\nb,0,1,0\nc,0,2.5,0\n",
         '"a" "b" "c"\n"a" 0 1 2.5\n"b" 1 0 0\n"c" 2.5 0 0\n',
+        "a,b,c\n0,1,2.5\n1,0,0\n2.5,0,0\n",
+        "A,B,C,name\n0,1,2.5,a\n1,0,0,b\n2.5,0,0,c\n",
     ],
-    ids=["symmetric", "dashes", "triangle", "other order", "from R"],
+    ids=["symmetric", "dashes", "triangle", "other order", "from R", "no row labels", "labels last"],
 )
 def test_a_labelled_matrix_gives_each_edge_once(content, save, read):
     assert read(save(content)).weights == SMALL
@@ -56,6 +58,7 @@ def test_a_two_mode_matrix_ties_its_rows_to_its_columns(save, read):
     [
         (",a,b,c\na,0,1,1\nb,1,0,?\nc,1,0,0\n", "line 3: the entry '\\?' is not a number"),
         (",a,b,c\na,0,1,1\nb,1,0,-2\nc,1,0,0\n", "line 3: the weight '-2.0' is not positive"),
+        (",a,b,c\na,0,1,1\nb,1,0,0\nsea,1,0,0\n", "share some labels, but not 'sea'"),
         (",a,b,Total\na,0,1,1\nb,1,0,1\n", "totals is no node"),
         (",a,a,b\na,0,1,1\nb,1,0,1\n", "a label of its own"),
     ],

@@ -316,6 +316,7 @@ def test_a_header_that_is_too_short_loses_no_row_and_hides_no_decimal_comma(save
         "id,name,city\n1,ann,Rome\n2,bo,Oslo\n",
         "name,age,town\nann,31,Rome\nbo,47,Oslo\ncy,52,Rome\n",
         "1,ann,RED\n2,bo,RED\n3,cy,RED\n",
+        "name,E1,E2,E3,note\nann,1,0,1,x\nbo,0,1,1,y\ncy,1,0,0,z\n",
         "2020-01-01,ann\n2020-01-02,bo\n",
     ],
 )

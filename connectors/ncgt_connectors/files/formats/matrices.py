@@ -15,6 +15,7 @@ from ncgt_connectors.files.formats.network import InvalidError, Network, check_d
 from ncgt_connectors.files.inputs.file import File
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.tables import values
+from ncgt_connectors.files.tables.matrix import label_column
 from ncgt_connectors.files.tables.table import (
     PLACE,
     BadValueError,
@@ -113,40 +114,57 @@ def add_entries(
         network.add(line, source, target, {"weight": cell})
 
 
+def _labels(
+    table: Table, cells: pl.DataFrame, options: ReadOptions
+) -> tuple[pl.Series, pl.Series, list[int]]:
+    """The nodes of the rows and of the columns, and which columns of the table those are."""
+    header, labels = table.header or [str(n + 1) for n in range(table.width)], label_column(table)
+    kept = [i for i, name in enumerate(header) if name or (as_text(cells[:, i]) != "").any()]
+    kept = [index for index in kept if not labels or index != labels.index]
+    columns = pl.Series([header[index].strip() for index in kept], dtype=pl.String)
+    if labels:
+        rows = as_text(cells[:, labels.index])
+    else:
+        rows = (
+            columns
+            if cells.height == len(kept)
+            else pl.int_range(1, cells.height + 1, eager=True).cast(pl.String)
+        )
+    for side, names in (("row", rows), ("column", columns)):
+        for name in names.filter(names.is_duplicated() | (names == "")).head(1):
+            raise UserError(f"{table.name}: each {side} of a matrix needs a label of its own: {quoted(name)}")
+        if names.str.contains(values.TOTAL).any():
+            raise UserError(f"{table.name}: a {side} of totals is no node. Delete it from the matrix")
+    if options.bipartite:
+        return "L" + rows, "R" + columns, kept
+    if len(rows) == len(columns) and (_skeleton(rows) == _skeleton(columns)).all():
+        return rows, rows, kept
+    only_rows, only_columns = set(rows) - set(columns), set(columns) - set(rows)
+    partly = (only_rows and only_columns) or (only_rows | only_columns and values.holds_numbers(rows))
+    if options.bipartite is None and partly and len(only_rows) < len(rows):
+        raise UserError(
+            f"{table.name}: the rows and the columns of the matrix share some labels, but not "
+            f"{quoted(min(only_rows or only_columns))}. Correct that; or pass --bipartite to keep the two "
+            "apart (as L1 and R1), or --no-bipartite if the same label is one node"
+        )
+    return rows, columns, kept
+
+
+def _skeleton(labels: pl.Series) -> pl.Series:
+    """What stays of a label when it becomes a header. R writes X1 for 1, and Ann.Lee for Ann Lee."""
+    return labels.str.replace(r"^X(\d)", "$1").str.replace_all(r"[\W_]", "").str.to_lowercase()
+
+
 def labelled_table(table: Table, options: ReadOptions) -> Table:
     """The edges of a table that is a matrix. With no header it has no labels, and its nodes count from 1."""
     cells = pl.concat([table.first, *table.rest])
-    places, cells = cells[PLACE], cells.drop(PLACE)
-    if table.header is None:
-        rows, columns = (pl.int_range(1, size + 1, eager=True).cast(pl.String) for size in cells.shape)
-    else:
-        kept = [i for i in range(1, table.width) if table.header[i] or (as_text(cells[:, i]) != "").any()]
-        rows, columns = (
-            as_text(cells[:, 0]),
-            pl.Series([table.header[i].strip() for i in kept], dtype=pl.String),
-        )
-        cells = cells[:, kept]
-    for side, labels in (("row", rows), ("column", columns)):
-        for label in labels.filter(labels.is_duplicated() | (labels == "")).head(1):
-            raise UserError(
-                f"{table.name}: each {side} of a matrix needs a label of its own: {quoted(label)}"
-            )
-        if labels.str.contains(values.TOTAL).any():
-            raise UserError(f"{table.name}: a {side} of totals is no node. Delete it from the matrix")
-    if len(rows) == len(columns) and (_as_r_names(rows) == columns).all():
-        columns = rows
-    shared = rows.is_in(columns.implode()).sum()
-    if options.bipartite is None and shared and len(rows) != len(columns) and values.holds_numbers(rows):
-        raise UserError(
-            f"{table.name}: the matrix is not square, and its rows and columns are numbered alike. Pass "
-            "--bipartite to keep them apart (as L1 and R1), or --no-bipartite if the same number is one node"
-        )
-    if options.bipartite:
-        rows, columns = "L" + rows, "R" + columns
-
+    rows, columns, kept = _labels(table, cells, options)
+    if not kept or cells.is_empty():
+        raise UserError(f"{table.name} has no edges")
+    places, cells = cells[PLACE], cells[:, kept]
     text = pl.concat([as_text(column).alias("") for column in cells])
     filled = (~text.is_in(["", "0"])).arg_true()
-    row, column = filled % max(1, len(rows)), filled // max(1, len(rows))
+    row, column = filled % len(rows), filled // len(rows)
     entries = pl.DataFrame(
         {"source": rows[row], "target": columns[column], "weight": text[filled], PLACE: places[row]}
     ).sort(PLACE, maintain_order=True)
@@ -159,13 +177,8 @@ def labelled_table(table: Table, options: ReadOptions) -> Table:
     except BadValueError as error:
         table.refuse(entries[PLACE][error.index], error.cause)
     entries = _once(entries.with_columns(weight=weights).filter(pl.col("weight") != 0))
-    modes = "a two-mode" if options.bipartite or not shared else "an adjacency"
+    modes = "a two-mode" if set(rows).isdisjoint(columns) else "an adjacency"
     nodes = pl.Series(list(dict.fromkeys(chain(rows, columns))), dtype=pl.String)
     edges = _table(table.name, f"{modes} matrix in {table.kind}", entries, nodes)
     edges.unit, edges.notes = table.unit, table.notes
     return edges
-
-
-def _as_r_names(labels: pl.Series) -> pl.Series:
-    """The labels as R's data frames spell them above columns: X1 for 1, and Ann.Lee for Ann Lee."""
-    return labels.str.replace_all(r"[^\w.]", ".").str.replace(r"^(\d)", "X$1")

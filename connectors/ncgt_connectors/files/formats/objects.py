@@ -11,7 +11,7 @@ from ncgt_connectors.files.formats.matrices import sparse_table
 from ncgt_connectors.files.formats.network import Network
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.tables.headers import says
-from ncgt_connectors.files.tables.layout import matrix_likeness
+from ncgt_connectors.files.tables.matrix import Matrix, matrix_likeness
 from ncgt_connectors.files.tables.table import Table, frame_table
 from ncgt_stream.errors import UserError
 
@@ -102,7 +102,7 @@ def _pandas_table(frame: Any, name: str, options: ReadOptions) -> Table:
     columns = [_from_pandas(frame.iloc[:, index]) for index in range(len(header))]
     if options.columns is None and all(column.dtype.is_numeric() for column in columns):
         labelled = _with_header(name, ["", *header], [_from_pandas(frame.index.to_series()), *columns])
-        if options.input_format == "matrix" or matrix_likeness(labelled) == 2:
+        if options.input_format == "matrix" or matrix_likeness(labelled) is Matrix.YES:
             return labelled
     return _with_header(name, header, columns)
 

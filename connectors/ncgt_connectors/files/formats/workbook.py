@@ -6,7 +6,7 @@ import re
 from typing import Any
 
 from ncgt_connectors.files.formats.delimited import delimited_table
-from ncgt_connectors.files.formats.dialect import MAX_TITLE_ROWS
+from ncgt_connectors.files.formats.header_row import MAX_TITLE_ROWS
 from ncgt_connectors.files.formats.network import InvalidError, choose
 from ncgt_connectors.files.inputs.file import File
 from ncgt_connectors.files.options import ReadOptions

@@ -10,7 +10,8 @@ from ncgt_connectors.files.formats.matrices import labelled_table
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.tables import checks, values
 from ncgt_connectors.files.tables.headers import two_kinds
-from ncgt_connectors.files.tables.layout import find_layout, matrix_likeness
+from ncgt_connectors.files.tables.layout import find_layout
+from ncgt_connectors.files.tables.matrix import Matrix, matrix_likeness
 from ncgt_connectors.files.tables.stated import stated_layout
 from ncgt_connectors.files.tables.table import (
     PLACE,
@@ -45,7 +46,9 @@ class EdgeReader:
         guessed = options.columns is None and options.input_format is None and table.roles is None
         is_like = like and not like.is_empty and like._shape == (table.header, table.width)
         self._shape: tuple[list[str] | None, int] | None = table.header, table.width
-        if options.input_format == "matrix" or (guessed and not is_like and matrix_likeness(table) == 2):
+        if options.input_format == "matrix" or (
+            guessed and not is_like and matrix_likeness(table) is Matrix.YES
+        ):
             table, self._shape = labelled_table(table, options), None
         self.table: Table = table
         self.is_empty: bool = table.first.is_empty()

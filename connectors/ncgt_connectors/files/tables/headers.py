@@ -89,7 +89,8 @@ def named_ends(
         for index, name in enumerate(names)
         if (m := re.fullmatch(stem + "([1aiux])(id|name|)", name))
     ]
-    others = [(index, match[1] + twins[match[2]] + match[3]) for index, match in stems]
+    series = {match[1] for _, match in stems if f"{match[1]}3{match[3]}" in names}  # Such as E1, E2, E3.
+    others = [(index, m[1] + twins[m[2]] + m[3]) for index, m in stems if m[1] not in series]
     yield [(index, names.index(other)) for index, other in others if other in names], False
     for first, second in present:  # Such as SOURCE_FORUM and TARGET_FORUM.
         words = list(map(_words, header))

@@ -9,12 +9,11 @@ from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
 
-import polars as pl
-
 from ncgt_connectors.files.tables.columns import Column
-from ncgt_connectors.files.tables.headers import are_placeholders, lists_nodes, named_ends, names_ends, plain
+from ncgt_connectors.files.tables.headers import are_placeholders, lists_nodes, named_ends, plain
+from ncgt_connectors.files.tables.matrix import matrix_likeness
 from ncgt_connectors.files.tables.roles import Roles, ask, roles_by_name, roles_by_value
-from ncgt_connectors.files.tables.table import SKIP, Table, as_text
+from ncgt_connectors.files.tables.table import SKIP, Table
 from ncgt_connectors.files.tables.values import parse_numbers
 
 _MAX_UNNAMED = 12
@@ -42,7 +41,8 @@ class _Reading(NamedTuple):
         source, target = self.source, self.target
         is_key = len(source.distinct) == len(source.text) > 2
         measures = source.name and (source.is_number or target.is_number)
-        return self.named or source.overlap(target) > 0.25 or not (is_key or measures)
+        alike = source.overlap(target) > 0.25 and target.could_be_nodes
+        return self.named or alike or not (is_key or measures)
 
 
 def find_layout(table: Table, timed: bool) -> list[str]:
@@ -87,9 +87,8 @@ def _ranked(table: Table, timed: bool) -> Iterator[list[_Reading]]:
             continue
         if header:
             labels = {plain(source.name), plain(target.name)} & {"label", "community"}
-            unclear = (
-                labels or any(c.could_be_nodes for c in others) or (others and not source.overlap(target))
-            )
+            rivals = others[2:] or any(other.could_be_nodes for other in others)
+            unclear = labels or rivals or (others and not source.overlap(target))
             unsaid = "the header does not say which columns are the two ends of an edge" if unclear else None
             rest = [column for column in columns if column not in (source, target)]
             readings.append(_Reading(source, target, roles_by_name(rest, timed)[0], unsaid or doubt))
@@ -112,8 +111,9 @@ def _names_hold(source: Column, target: Column, others: list[Column], weak: bool
 
 
 def _is_plausible(end: Column, partner: Column, others: list[Column]) -> bool:
-    """Whether a column could be an end, and is not dates, gaps, measures, row numbers or a constant."""
-    if end.is_date or (others and 10 * (end.text == "").sum() > len(end.text) + 10):
+    """Whether a column could be an end: no dates, flags, gaps, measures, row numbers or constant."""
+    flags = end.name and end.distinct == {"0", "1"}
+    if end.is_date or (others and (flags or 10 * (end.text == "").sum() > len(end.text) + 10)):
         return False
     if not others or end.overlap(partner):
         return True
@@ -132,26 +132,3 @@ def _doubt_of_ends(source: Column, target: Column, others: list[Column], roles: 
         if target.overlap(other) > max(0.2, shared if source.counts_rows else 2 * shared):
             return f"column {source.index + 1} could be a time or a row number, with the nodes after it"
     return None
-
-
-def matrix_likeness(table: Table) -> int:
-    """2 if the table is a matrix with a row and a column for each node, 1 if it may be one, and else 0."""
-    header, top = table.header, table.first.head(30)
-    if table.width < 3 or top.height < 2 or names_ends(header or []) or lists_nodes(header or []):
-        return 0
-    cells = pl.concat([as_text(column).alias("") for column in top[:, 1 : min(table.width, 200)]])
-    gaps = cells.str.contains(r"^(?:0*[.,]?0*|-|NA)$")
-    numbers = parse_numbers(cells, ".").fill_null(parse_numbers(cells, ","))
-    if (numbers.is_null() & ~gaps).sum() > len(cells) // 10:
-        return 0
-    if not header:
-        return int(table.first.height == table.width and gaps.any())
-    labels = Column(table, 0)
-    if len(labels.distinct) < len(labels.text):
-        return 0
-    sparse, binary = 6 * gaps.sum() >= len(cells), (gaps | (numbers == 1)).all()
-    if labels.is_number:
-        square = labels.distinct == {name.removeprefix("X") for name in header[1:]} - {""}
-        return 2 if (square and (sparse or table.width > 4)) or (binary and table.width > 3) else 0
-    square = 2 * len(labels.distinct & set(header)) > len(labels.distinct)
-    return 2 if square or (sparse and (binary or not header[0])) else 1

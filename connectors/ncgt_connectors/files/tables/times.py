@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.tables.headers import plain
+from ncgt_connectors.files.tables.headers import plain, says
 from ncgt_connectors.files.tables.table import BadValueError, as_text, quoted, require
 from ncgt_connectors.times import FIRST_UNIX, LAST_UNIX, UNITS, pattern_of, unit_powers
 from ncgt_stream.errors import UserError
@@ -107,7 +107,9 @@ class TimeReader:
             return "year"
         if pattern := compact_pattern(text):
             return pattern
-        if numbers.is_between(20_000, 60_000).all() and ("date" in plain(title) or (numbers % 1 != 0).any()):
+        if numbers.is_between(20_000, 60_000).all() and (
+            "date" in plain(title) or says(title, "start") or (numbers % 1 != 0).any()
+        ):
             raise BadValueError(
                 0,
                 f"the time {quoted(text[0])} could be seconds or a spreadsheet's day number. "
