@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _READING = {field.name for field in dataclasses.fields(ReadOptions)}
-_SWITCHES = ("header", "comments", "bipartite", "accumulate", "directed")
+_SWITCHES = ("header", "comments", "bipartite", "drop_zeros", "accumulate", "directed")
 _OPTION = re.compile(
     r"(?<![\w'-])--(no-)?([a-z][a-z-]*)"
     r"(?: (\w*[,=]\S*\w|\d+\b|[.,](?!\S)|(?:day-first|month-first|excel|s|cp1252|matrix|adjacency|all)\b))?"

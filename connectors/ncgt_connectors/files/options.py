@@ -56,6 +56,7 @@ class ReadOptions:
         "with L and R. [default: as the header tells]",
     )
     drop_self_loops: bool = _option(False, "Leave out rows that tie a node to itself.")
+    drop_zeros: bool = _option(False, "Leave out rows whose weight is 0, which are otherwise refused.")
 
     def __post_init__(self) -> None:
         if not isinstance(self.columns, str | None):

@@ -118,7 +118,7 @@ def test_what_igraph_writes_has_the_weights_that_it_wrote(kind, tmp_path, read):
         ("a.mtx", "3 3 2\n1 2 1\n2 3 1\n", "cannot be read as Matrix Market"),
         ("a.sif", "a pp b\na b\n", "cannot be read as SIF: line 2"),
         ("a.metis", "3 3\n2\n1\n\n", "declares 3 edges and lists 1"),
-        ("a.dl", "dl n=2 nm=2\ndata:\n0 1\n1 0\n0 1\n1 0\n", "UCINET DL: only one matrix"),
+        ("a.dl", "dl n=2 format=lowerhalf\ndata:\n0\n1 0\n", "UCINET DL: only these forms"),
         ("a.net", "*Vertices 2\n*Edges\n1 7\n", "Pajek: line 3: '7' is not the number"),
         ("a.net", "*Vertices 2\n*Matrix\n0 1\n", "has 2 entries, and should be 2 by 2"),
         ("a.net", "*Vertices 2\n*Edges\n\n1 2 -1\n", "line 4: the weight '-1'.*--columns source,target,_"),
@@ -153,8 +153,11 @@ FIRST, SECOND = (
         ),
         GRAPHML.format(FIRST + SECOND),
         GRAPHML.format(FIRST.replace("<edge", f'<node id="a">{SECOND}</node><edge')),
+        "dl n=4 nm=2 format=el1\nlabels embedded\nlevel labels:\none two\ndata:\na b\n!\nc d\n",
+        "dl n=2 nm=2\nlabels embedded\nmatrix labels:\none two\n"
+        "data:\na b\na 0 1\nb 1 0\nc d\nc 0 1\nd 1 0\n",
     ],
-    ids=["project", "several", "nested"],
+    ids=["project", "several", "nested", "dl lists", "dl matrices"],
 )
 def test_of_several_networks_the_user_chooses(content, save, read):
     path = save(content)

@@ -41,6 +41,19 @@ def test_the_matrices_of_pandas(save, read):
     assert read(bare, input_format="matrix").distinct == (34, 78)
 
 
+def test_the_matrices_of_r(save, read):
+    assert read(save('"","V1","V2","V3"\n"1",0,1,1\n"2",1,0,0\n"3",1,0,0\n')).distinct == (3, 2)
+    assert read(save('"chess" "art" "band"\n"101" 0 1 1\n"102" 1 0 0\n')).distinct == (5, 3)
+
+
+def test_a_matrix_that_was_melted_into_rows_is_no_clique(save, read):
+    rows = "".join(f"{a},{b},{int(b == a + 1)}\n" for a in range(5) for b in range(5))
+    path = save("ego,alter,advice\n" + rows)
+    with pytest.raises(UserError, match=r"(?s)lists every pair.*--columns weight=advice --drop-zeros"):
+        read(path)
+    assert read(path, columns="weight=advice", drop_zeros=True).distinct == (5, 4)
+
+
 def test_a_two_mode_matrix_ties_its_rows_to_its_columns(save, read):
     graph = nx.davis_southern_women_graph()
     matrix = nx.to_pandas_adjacency(graph, dtype=int).loc[graph.graph["top"], graph.graph["bottom"]]

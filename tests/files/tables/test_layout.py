@@ -262,6 +262,8 @@ def names(reading):
     [
         ("worker,boss,from,to\nann,bo,2020-01-01,2020-02-01\nbo,cy,2020-01-15,\n", ["ann bo", "bo cy"]),
         ("member,club,from,to\nann,chess,1990,1995\nbo,chess,1991,1999\n", ["ann chess", "bo chess"]),
+        ("start_time,end_time,send_col,receive_col\n0.1,0.5,1,2\n0.2,0.9,2,3\n", ["1 2", "2 3"]),
+        ("0704.0001 0704.0002 3\n0704.0003 0704.0004 1\n", ["0704.0001 0704.0002", "0704.0003 0704.0004"]),
         ("start,end,weight\n1,2,3\n2,3,1\n", ["1 2", "2 3"]),
         ('"V1" "V2"\n"1" 10 20\n"2" 20 30\n"3" 30 10\n', ["10 20", "10 30", "20 30"]),
         ('"from" "to"\n"4" "a" "b"\n"9" "b" "c"\n', ["a b", "b c"]),
@@ -313,6 +315,7 @@ def test_a_header_that_is_too_short_loses_no_row_and_hides_no_decimal_comma(save
     "content",
     [
         "Id,Label,X,Y\n1,,0,0\n2,,0,1\n",
+        "ids,sex,grade,rank\n1,1,3,2\n2,2,2,3\n3,1,1,1\n",
         "id,name,city\n1,ann,Rome\n2,bo,Oslo\n",
         "name,age,town\nann,31,Rome\nbo,47,Oslo\ncy,52,Rome\n",
         "1,ann,RED\n2,bo,RED\n3,cy,RED\n",

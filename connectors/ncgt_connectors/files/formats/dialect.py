@@ -74,7 +74,8 @@ def sniff(text: str, name: str, options: ReadOptions, like: Table | None, separa
     if width > MAX_COLUMNS:
         raise UserError(f"{name} has {width:,} columns, and the limit is {MAX_COLUMNS:,}")
 
-    titles, has_header = find_header(Top(name, text, numbers, rows, width, separator), options, like)
+    top = Top(name, text, numbers, rows, width, separator, has_quotes=lines[-1][1][0] == '"')
+    titles, has_header = find_header(top, options, like)
     dialect, body = Dialect(separator, width, start=numbers[titles] + has_header), rows[titles + has_header :]
     if titles:
         dialect.notes.append(f"skipped {plural(titles, 'title row')}, from {quoted(rows[0][0])}")
@@ -82,7 +83,7 @@ def sniff(text: str, name: str, options: ReadOptions, like: Table | None, separa
     if has_header:
         if body and _is_ruler("".join(body[0])):
             dialect.start, body = numbers[titles + 1] + 1, body[1:]
-        dialect.header = widened(rows[titles], body, width, has_quotes=lines[-1][1][0] == '"')
+        dialect.header = widened(rows[titles], body, top)
         dialect.width = len(dialect.header)
     elif not titles:  # Lines such as `%ann,bo` below the last plain comment are judged as all others are.
         dialect.start = 1 + max((number for number, line in above if line[1:2] == " "), default=0)

@@ -5,7 +5,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from ncgt_connectors.files.options import ReadOptions
-from ncgt_connectors.files.tables.headers import NAMES, are_placeholders, names_ends, says, sounds_like_header
+from ncgt_connectors.files.tables.headers import are_placeholders, has_role, names_ends, sounds_like_header
 from ncgt_connectors.files.tables.table import Table, quoted
 from ncgt_stream.errors import UserError
 from ncgt_stream.limits import MAX_ID_BYTES
@@ -26,6 +26,8 @@ class Top(NamedTuple):
     width: int
     """That of most rows."""
     separator: str
+    has_quotes: bool
+    """Whether the rows begin with one, as R writes them."""
 
 
 def find_header(top: Top, options: ReadOptions, like: Table | None) -> tuple[int, bool]:
@@ -52,7 +54,8 @@ def find_header(top: Top, options: ReadOptions, like: Table | None) -> tuple[int
     if titles and 1 < sum(map(bool, short := rows[titles - 1])) == len(short) < width:
         labels = are_placeholders(short) or {cells[0] for cells in [first, *body]} <= set(short)
         said = top.separator != " " and (sounds_like_header(short) or options.header)
-        if (labels or said) and not any(map(is_value, short)):
+        from_r = len(short) + 1 == width > 3 and top.has_quotes
+        if (labels or said or from_r) and not any(map(is_value, short)):
             return titles - 1, True
     if options.header or {0, 1} <= set(valued):
         return titles, bool(options.header)
@@ -133,20 +136,22 @@ def _reads_as_edge(first: Row, body: list[Row], text: str) -> bool:
         return False
     names = [cell for cells in body for cell in cells[:2]]
     marked = re.compile(r"\d|@|[^\x00-\x7f]").search
-    if any(map(marked, first[:2])) and (not names_ends(first, outright=False) or all(map(marked, names))):
+    alike = re.sub(r"\d+", "0", first[0]) in {re.sub(r"\d+", "0", name) for name in names}
+    if any(map(marked, first[:2])) and (alike or not names or not names_ends(first, outright=False)):
         return True
     return len(body) < 5 and len(set(names)) == len(names)
 
 
-def widened(header: Row, body: list[Row], width: int, *, has_quotes: bool) -> Row:
+def widened(header: Row, body: list[Row], top: Top) -> Row:
     """The header of wider rows: R gives its row names none, and a last column may run on as numbers."""
-    body, last = body[:20], header[-1]
+    body, last, width = body[:20], header[-1], top.width
     if len(header) >= width or any(len(row) != width or not row[-1] for row in body):
         return header
     names = [row[0] for row in body]
-    counts = all(name == str(n) or (has_quotes and name.isdecimal()) for n, name in enumerate(names, 1))
-    if len(header) + 1 == width and (counts or are_placeholders(header) or set(names) <= set(header)):
+    counts = all(name == str(n) or (top.has_quotes and name.isdecimal()) for n, name in enumerate(names, 1))
+    heads = set(names) <= set(header) or (top.has_quotes and all(is_value(row[1]) for row in body))
+    if len(header) + 1 == width and (counts or heads or are_placeholders(header)):
         return ["", *header]
-    used = len(header) < 3 or any(says(last, role) for role in NAMES) or sounds_like_header([last])
+    used = len(header) < 3 or has_role(last) or sounds_like_header([last])
     runs_on = not used and all(is_value(cell) for row in body for cell in row[len(header) - 1 :])
     return header + [""] * (width - len(header)) if runs_on else header

@@ -15,7 +15,7 @@ from ncgt_connectors.files.formats.network import InvalidError, Network, check_d
 from ncgt_connectors.files.inputs.file import File
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.tables import values
-from ncgt_connectors.files.tables.matrix import label_column
+from ncgt_connectors.files.tables.matrix import COUNTED, label_column
 from ncgt_connectors.files.tables.table import (
     PLACE,
     BadValueError,
@@ -152,7 +152,7 @@ def _labels(
 
 def _skeleton(labels: pl.Series) -> pl.Series:
     """What stays of a label when it becomes a header. R writes X1 for 1, and Ann.Lee for Ann Lee."""
-    return labels.str.replace(r"^X(\d)", "$1").str.replace_all(r"[\W_]", "").str.to_lowercase()
+    return labels.str.replace(COUNTED + r"(\d)", "$1").str.replace_all(r"[\W_]", "").str.to_lowercase()
 
 
 def labelled_table(table: Table, options: ReadOptions) -> Table:

@@ -1,9 +1,10 @@
 """UCINET's DL: full matrices, edge lists and node lists, of one mode or two."""
 
 import re
+from itertools import accumulate
 
 from ncgt_connectors.files.formats.matrices import add_entries
-from ncgt_connectors.files.formats.network import InvalidError, Network, check_declared, invalid
+from ncgt_connectors.files.formats.network import InvalidError, Network, check_declared, choose, invalid
 from ncgt_connectors.files.inputs.file import File
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.tables.table import Table, quoted
@@ -30,6 +31,7 @@ class _Head:
 
     def __init__(self, text: str) -> None:
         self.labels: dict[str, list[str]] = {}
+        self.titles: list[str] = []
         self.embedded: set[str] = set()
         """The sides whose labels stand in the data, in place of numbers."""
         settings, *parts = re.split(_LABELS, text)
@@ -37,25 +39,32 @@ class _Head:
             listed, *more = re.split(r"(?i)(?=\b(?:format|diagonal)\s*=)", rest, maxsplit=1)
             settings += " " + "".join(more if mark == ":" else rest)
             sides = () if other else (side.lower(),) if side else _SIDES
+            self.titles += _cells(listed) if other else []
             if mark == ":":
                 self.labels |= dict.fromkeys(sides, _cells(listed))
             else:
                 self.embedded.update(sides)
         stated = dict(re.findall(r"\b(n[rcm]?|format|diagonal)\b[\s=,]*(\w{1,18})", settings.lower()))
         self.layout = _LAYOUTS.get(stated.get("format", "fm"), stated.get("format", ""))
-        if (
-            self.layout not in _LAYOUTS.values()
-            or stated.get("nm", "1") != "1"
-            or stated.get("diagonal") == "absent"
-        ):
+        if self.layout not in _LAYOUTS.values() or stated.get("diagonal") == "absent":
             raise InvalidError(
-                f"only one matrix is read, with its diagonal, as {' or '.join(_LAYOUTS.values())}"
+                f"only these forms are read, with the diagonal: {', '.join(_LAYOUTS.values())}"
             )
+        count = stated.get("nm", "1")
+        self.count = int(count) if count.isdecimal() and 0 < int(count) < 10_000 else invalid(1, "bad nm=")
         sizes = {side: stated.get("n" + side[0], stated.get("n", "")) for side in _SIDES}
         if not all(size.isdecimal() for size in sizes.values()):
             invalid(1, "it needs n=, or nr= and nc=")
         self.sizes = {side: int(size) for side, size in sizes.items()}
         self.two_mode = "n" not in stated
+
+    def matrix(self, rows: Rows, index: int) -> Rows:
+        """One of several. Full ones are of equal size, and a line with ! parts the others."""
+        if self.layout != "fullmatrix":
+            parts = accumulate(cells == ["!"] for _, cells in rows)
+            return [row for row, part in zip(rows, parts, strict=True) if part == index and row[1] != ["!"]]
+        cells = [(line, [cell]) for line, row in rows for cell in row]
+        return cells[len(cells) * index // self.count : len(cells) * (index + 1) // self.count]
 
     def take_labels(self, rows: Rows) -> Rows:
         """Gather the embedded labels. Those of a matrix are then no longer in its rows."""
@@ -66,7 +75,7 @@ class _Head:
                         cell for _, row in rows for cell in row[part]
                     ]
             return rows
-        cells, width = [(line, [cell]) for line, row in rows for cell in row], self.sizes["col"]
+        cells, width = rows, self.sizes["col"]
         if "col" in self.embedded:
             self.labels["col"], cells = [cell for _, (cell,) in cells[:width]], cells[width:]
         if "row" in self.embedded:
@@ -83,8 +92,11 @@ def dl_table(file: File, options: ReadOptions) -> Table:
     head = _Head(top)
     check_declared(max(head.sizes.values()), file.name)
     lines = enumerate((data or invalid(1, "it has no data:"))[0].split("\n"), top.count("\n") + 1)
+    rows = [(line, cells) for line, text in lines if (cells := _cells(text))]
+    network = Network()
+    titles = (head.titles + [""] * head.count)[: head.count]
     rows = head.take_labels(
-        [(line, cells) for line, text in lines if (cells := _cells(text)) not in ([], ["!"])]
+        head.matrix(rows, choose(file.name, titles, options.network, "network", network.notes))
     )
     nodes = {side: head.labels.get(side) or list(map(str, range(1, n + 1))) for side, n in head.sizes.items()}
     for side in nodes.keys() - head.embedded:
@@ -93,7 +105,6 @@ def dl_table(file: File, options: ReadOptions) -> Table:
     meet = head.two_mode and not set(nodes["row"]).isdisjoint(nodes["col"])
     prefixes = {"row": "L" * meet, "col": "R" * meet}
     nodes = {side: [prefixes[side] + node for node in nodes[side]] for side in _SIDES}
-    network = Network()
     network.nodes = dict.fromkeys(nodes["row"] + nodes["col"])
 
     def node(line: int, side: str, cell: str) -> str:

@@ -47,11 +47,28 @@ def skipped_columns(table: Table, layout: list[str]) -> list[Check]:
     for column in columns if "weight" not in layout else ():
         measures = len(column.distinct) > 1 and column.is_number and (column.numbers >= 0).all()
         if measures and not (column.counts_rows or column.is_time or column.is_years) and column.name:
-            told = f"skipped {quoted(column.name)}, which could be a weight"
-            table.notes.append(f"{told}: --columns weight={column.name} makes it one")
+            has_zeros = (column.numbers == 0).any()
+            advice = f"--columns weight={column.name}" + " --drop-zeros" * has_zeros
+            if has_zeros and _lists_all_pairs(table, layout):
+                ask(
+                    table,
+                    f"it lists every pair, and {quoted(column.name)} seems to tell which are tied",
+                    advice,
+                )
+            table.notes.append(
+                f"skipped {quoted(column.name)}, which could be a weight: {advice} makes it one"
+            )
             break
     watched = [column for column in columns if len(column.distinct) < FEW] if table.roles is None else []
     return [SkippedColumn(table, layout, column) for column in watched]
+
+
+def _lists_all_pairs(table: Table, layout: list[str]) -> bool:
+    """As a matrix does that was melted into rows. Without its values it would be one clique."""
+    ends = table.first.select(str(layout.index(end)) for end in ("source", "target"))
+    nodes = pl.concat(list(map(as_text, ends))).n_unique()
+    pairs = nodes * (nodes - 1)
+    return nodes > 4 and ends.height in (pairs, pairs + nodes, pairs // 2) and not ends.is_duplicated().any()
 
 
 class SharedNumbers(Check):

@@ -71,8 +71,13 @@ class Column:
         return self.rises and self.numbers[0] in (0, 1) and (self.numbers.diff() == 1).all()
 
     @cached_property
+    def is_key(self) -> bool:
+        return len(self.distinct) == len(self.text) > 2
+
+    @cached_property
     def could_be_nodes(self) -> bool:
-        measures = (self.numbers % 1 != 0).any()
+        """Fractions are measures, unless they are spelt as the ids of arXiv are."""
+        measures = (self.numbers % 1 != 0).any() and not self.text.str.contains(r"^\d{4}\.\d{4}").all()
         return bool(self.distinct) and not (self.is_date or self.is_clock or self.counts_rows or measures)
 
     def overlap(self, other: "Column") -> float:

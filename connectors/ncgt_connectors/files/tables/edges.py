@@ -102,7 +102,9 @@ class EdgeReader:
             if chunk.is_empty():
                 continue
             chunk = self._without_headers(chunk)
+            self.rows += chunk.height
             try:
+                chunk = self._without_zeros(chunk)
                 edges = self._convert(chunk)
             except BadValueError as error:
                 self.table.refuse(chunk[PLACE][error.index], error.cause)
@@ -111,7 +113,6 @@ class EdgeReader:
                 loops &= edges["op"].is_in([ADD, REMOVE])
             for check in self._checks:
                 check.see(chunk, edges)
-            self.rows += chunk.height
             self.self_loops += int(loops.sum())
             yield edges.filter(~loops) if self._options.drop_self_loops else edges
         for check in self._checks:
@@ -154,6 +155,17 @@ class EdgeReader:
         if repeats.any():
             self.table.notes.append(f"skipped {plural(int(repeats.sum()), 'repeat')} of the header")
         return chunk.filter(~repeats)
+
+    def _without_zeros(self, chunk: pl.DataFrame) -> pl.DataFrame:
+        if not self._options.drop_zeros or "weight" not in self.layout:
+            return chunk
+        zeros = as_text(self._column(chunk, "weight")).str.contains(
+            r"^-?(?:0+[.,]?0*|[.,]0+)(?:[eE][-+]?\d+)?$"
+        )
+        if "op" in self.layout:  # The weight of a removal need not mean anything.
+            zeros &= values.read_ops(self._column(chunk, "op"), optional=self.table.sparse) == ADD
+        self.table.notes += ["left out the rows of weight 0"] * zeros.any()
+        return chunk.filter(~zeros)
 
     def _convert(self, chunk: pl.DataFrame) -> pl.DataFrame:
         layout, columns = self.layout, {}

@@ -10,7 +10,8 @@ _ENDS = [
     for pair in """source/target src/dst src/dest src/tgt src/trg src/target source/destination source/dest
     from/to sender/recipient sender/receiver follower/followee follower/followed follower/following
     caller/callee caller/receiver origin/destination origin/dest origin/target ego/alter head/tail
-    citing/cited parent/child rater/ratee retweeter/retweeted user/friend startid/endid""".split()  # noqa: SIM905
+    citing/cited parent/child rater/ratee retweeter/retweeted user/friend send/receive
+    startid/endid""".split()  # noqa: SIM905
 ]
 _FILLER = r"(?:node|vertex|user|account|id|name|label|screen)*"
 _THINGS = (
@@ -57,6 +58,10 @@ def says(name: str, role: str) -> int:
     """2 if the name says the role outright, 1 if it suggests it, and else 0."""
     outright, suggests = (re.fullmatch(names, plain(name)) for names in NAMES[role])
     return 2 if outright else int(bool(suggests or (role == "time" and _TIME_WORDS.search(name))))
+
+
+def has_role(name: str) -> bool:
+    return any(says(name, role) for role in NAMES)
 
 
 def _words(name: str) -> list[str]:

@@ -10,7 +10,14 @@ from itertools import combinations
 from typing import NamedTuple
 
 from ncgt_connectors.files.tables.columns import Column
-from ncgt_connectors.files.tables.headers import are_placeholders, lists_nodes, named_ends, plain
+from ncgt_connectors.files.tables.headers import (
+    are_placeholders,
+    has_role,
+    lists_nodes,
+    named_ends,
+    plain,
+    says,
+)
 from ncgt_connectors.files.tables.matrix import matrix_likeness
 from ncgt_connectors.files.tables.roles import Roles, ask, roles_by_name, roles_by_value
 from ncgt_connectors.files.tables.table import SKIP, Table
@@ -36,13 +43,15 @@ class _Reading(NamedTuple):
         """The ends share their values, and tend to come early."""
         return self.source.overlap(self.target) * 0.8 ** (self.source.index + self.target.index)
 
-    def is_advisable(self) -> bool:
-        """Ends that share few values may be two kinds of node, but not a key or a measure of one."""
+    def is_advisable(self, first: Column) -> bool:
+        """Ends share many values, or are two kinds of name. After a key, the columns describe one thing."""
         source, target = self.source, self.target
-        is_key = len(source.distinct) == len(source.text) > 2
-        measures = source.name and (source.is_number or target.is_number)
-        alike = source.overlap(target) > 0.25 and target.could_be_nodes
-        return self.named or alike or not (is_key or measures)
+        if self.named or (first.name and first.is_key):
+            return self.named
+        alike = source.overlap(target) > (0.5 if source.name else 0.25) and target.could_be_nodes
+        if source.name and (source.is_number or target.is_number):
+            return alike and len(source.distinct | target.distinct) > 7
+        return alike or not source.is_key
 
 
 def find_layout(table: Table, timed: bool) -> list[str]:
@@ -59,7 +68,9 @@ def find_layout(table: Table, timed: bool) -> list[str]:
         hint = ". If it has more, name the --separator" if table.width == 1 else ""
         ask(table, f"it has no two columns of nodes{hint}")
     best = max(sure or readings, key=_Reading.likelihood)
-    advice = f"--columns {','.join(best.layout(table.width))}" if best.is_advisable() else None
+    advice = (
+        f"--columns {','.join(best.layout(table.width))}" if best.is_advisable(Column(table, 0)) else None
+    )
     ask(table, best.doubt or "more than one pair of columns could be the ends of an edge", advice)
 
 
@@ -101,18 +112,22 @@ def _ranked(table: Table, timed: bool) -> Iterator[list[_Reading]]:
 
 def _names_hold(source: Column, target: Column, others: list[Column], weak: bool) -> bool:
     """Whether columns that are named like the ends are no interval, nor details of two ends before them."""
-    if source.is_date or target.is_date or not (weak or plain(source.name) == "from"):
-        return not (source.is_date or target.is_date)
-    rivals = [column for column in others[:_MAX_UNNAMED] if column.could_be_nodes]
+    if source.is_date or target.is_date or (weak and says(source.name, "time")):
+        return False
+    if not weak and plain(source.name) != "from":
+        return True
+    rivals = [c for c in others[:_MAX_UNNAMED] if c.could_be_nodes and not has_role(c.name)]
     if weak and sum(rival.index < source.index for rival in rivals) > 1:
         return False
-    spans = rivals[1:] and all(end.is_time or end.is_years for end in (source, target))
+    recur = source.overlap(target) > 0.1 or len(source.distinct) < len(source.text)  # Unlike Unix times.
+    spans = rivals[1:] and all(end.is_years or (end.is_time and not recur) for end in (source, target))
+    spans = spans or (weak and source.is_number and rivals[1:] and rivals[0].overlap(rivals[1]) > 0.25)
     return not spans or (parse_numbers(source.text, ".") > parse_numbers(target.text, ".")).any()
 
 
 def _is_plausible(end: Column, partner: Column, others: list[Column]) -> bool:
     """Whether a column could be an end: no dates, flags, gaps, measures, row numbers or constant."""
-    flags = end.name and end.distinct == {"0", "1"}
+    flags = end.distinct <= {"0", "1"} and (end.name or others[2:])
     if end.is_date or (others and (flags or 10 * (end.text == "").sum() > len(end.text) + 10)):
         return False
     if not others or end.overlap(partner):

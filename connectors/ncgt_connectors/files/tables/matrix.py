@@ -1,5 +1,6 @@
 """Whether a table is a matrix, with a row and a column for each node, rather than a list of edges."""
 
+import re
 from enum import IntEnum
 
 import polars as pl
@@ -8,6 +9,9 @@ from ncgt_connectors.files.tables.columns import Column
 from ncgt_connectors.files.tables.headers import lists_nodes, names_ends
 from ncgt_connectors.files.tables.table import Table, as_text
 from ncgt_connectors.files.tables.values import parse_numbers
+
+COUNTED = r"^(?:X|V|id)"
+"""What R puts before a number, to make the name of a column of it."""
 
 
 class Matrix(IntEnum):
@@ -31,7 +35,7 @@ def matrix_likeness(table: Table) -> Matrix:
     if table.width < 3 or top.height < 2 or names_ends(header) or lists_nodes(header):
         return Matrix.NO
     labels = label_column(table)
-    if labels is None and table.first.height != table.width:
+    if labels is None and table.first.height != table.width and table.width < 6:
         return Matrix.NO
     if labels and len(labels.distinct) < len(labels.text):
         return Matrix.NO
@@ -46,10 +50,12 @@ def matrix_likeness(table: Table) -> Matrix:
     if (numbers.is_null() & ~gaps).sum() > len(cells) // 8:
         return Matrix.NO
     if labels is None:
-        return Matrix(gaps.any() + bool(header and gaps.gather_every(top.height + 1).all()))
+        return Matrix(
+            (6 * gaps.sum() >= len(cells)) + bool(header and gaps.gather_every(top.height + 1).all())
+        )
     sparse, binary = 6 * gaps.sum() >= len(cells), (gaps | numbers.eq_missing(1)).all()
     if labels.is_number:
-        square = labels.distinct == {name.removeprefix("X") for name in header[1:]} - {""}
+        square = labels.distinct == {re.sub(COUNTED, "", name) for name in header[1:]} - {""}
         return (
             Matrix.YES
             if (square and (sparse or table.width > 4)) or (binary and table.width > 3)

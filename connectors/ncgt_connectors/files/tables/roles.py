@@ -129,8 +129,10 @@ def roles_by_value(
             column.overlap(source) or column.overlap(target) or column.text.str.contains(r"^[-\d.,]+$").any()
         ):
             doubt = "could hold nodes or weights"
-        elif len(column.distinct) > min(len(source.distinct), len(target.distinct)):
-            doubt = "has more different values than the nodes have"
+        elif column.index < source.index or len(column.distinct) > min(
+            len(source.distinct), len(target.distinct)
+        ):
+            doubt = "could hold nodes too"
         doubts += [f"column {column.index + 1} {doubt}"] if doubt else []
     return roles, next(iter(doubts), None)
 

@@ -137,6 +137,9 @@ def read_weights(column: pl.Series, decimal: str, optional: pl.Series | bool, hi
         weights = weights.set((as_text(column) == "") & optional, 1.0)
     require(weights.is_not_null(), column, f"the weight {{}} is not a number. {hint}")
     require(
+        weights != 0, column, f"the weight {{}} is not positive. If 0 is no tie, pass --drop-zeros. {hint}"
+    )
+    require(
         (weights > 0) & weights.is_finite(), column, f"the weight {{}} is not positive and finite. {hint}"
     )
     cause = f"the weight {{}} is outside {MIN_WEIGHT} to {MAX_WEIGHT}"
