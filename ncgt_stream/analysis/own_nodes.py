@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ncgt_stream.batch import Ids, Node
 from ncgt_stream.engine import Engine, encoding
-from ncgt_stream.engine.update import Update
+from ncgt_stream.engine.update import Adoption, Update
 from ncgt_stream.errors import BadEventError
 from ncgt_stream.ids import INTEGERS
 
@@ -93,6 +93,13 @@ class OwnNodesEngine(Engine):
 
     def _apply_one(self, op: int, source: Node, target: Node, *values: Any) -> Update:
         return super()._apply_one(op, self._new_id(source), self._new_id(target), *values)
+
+    def adopt(self, membership: Mapping[Node, Hashable], **counters: Any) -> Adoption:
+        known = {self._id(node): label for node, label in membership.items() if _is_id(node) or node in self}
+        update = super().adopt(known, **counters)
+        update.unknown += len(membership) - len(known)
+        update.moves.nodes = self._own_nodes(update.moves.nodes)
+        return update
 
     def _finish(self, rows: int) -> Update:
         update = super()._finish(rows)

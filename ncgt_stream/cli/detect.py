@@ -8,7 +8,7 @@ import typer
 from ncgt_connectors.files.options import ReadOptions
 
 from ncgt_stream.cli import summary
-from ncgt_stream.cli.options import Alpha, Directed, Quiet, Resolution, Seed, TruthPath
+from ncgt_stream.cli.options import Alpha, Directed, Initial, Quiet, Resolution, Seed, Stability, TruthPath
 from ncgt_stream.errors import UserError
 
 
@@ -36,7 +36,9 @@ def detect(
         Path | None, typer.Option(metavar="FILE", help="Also write node,community,share to this file.")
     ] = None,
     truth: TruthPath = None,
+    initial: Initial = None,
     resolution: Resolution = 1.0,
+    stability: Stability = 1.0,
     alpha: Alpha = 0.5,
     seed: Seed = 0,
     directed: Directed = False,
@@ -50,6 +52,7 @@ def detect(
     from ncgt_connectors.outputs.staging import Staging
 
     from ncgt_stream import pipeline
+    from ncgt_stream.analysis.initial import InitialPartition
     from ncgt_stream.engine import interop
 
     out = None if out == Path("-") else out
@@ -61,18 +64,25 @@ def detect(
         with summary.progress(not quiet) as show:
             history = stack.enter_context(open_history(file, reading, directed=directed, whole=True))
             known = None if truth is None else Truth(truth, reading, 1, stack)
-            staging = stack.enter_context(Staging(history.identities + (known.identities if known else [])))
+            start = None if initial is None else InitialPartition(initial, reading.encoding)
+            inputs = [stat for read in (history, known, start) if read for stat in read.identities]
+            staging = stack.enter_context(Staging(inputs))
             members_path, shares_path = (
                 None if path is None else staging.path(path) for path in (out, shares)
             )
             batches = history.batches()  # The file is read on another thread while the engine loads.
             from ncgt_stream.engine import Engine
 
-            engine = Engine(resolution=resolution, alpha=alpha, seed=seed, directed=directed)
+            engine = Engine(
+                resolution=resolution, stability=stability, alpha=alpha, seed=seed, directed=directed
+            )
             show("Finding communities", 0, None)
             pipeline.run(batches, engine)
+            if start is not None:
+                start.improve_in(engine)
             membership = interop.to_frame(engine).sort("community", "node")
-            lines = summary.reading_lines(history.notes()) + summary.graph_lines(engine)
+            lines = summary.reading_lines(history.notes()) + (start.lines if start else [])
+            lines += summary.graph_lines(engine)
             if known is not None:
                 if not (score := known.score(membership)).nodes:
                     raise UserError(f"--truth {truth} gives no node of {history.name} exactly one community")

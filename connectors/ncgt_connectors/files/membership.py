@@ -4,17 +4,19 @@ import dataclasses
 import os
 import re
 from contextlib import ExitStack
+from typing import Any
 
 import polars as pl
 
 from ncgt_connectors.files.formats.catalogue import FileOrigin
 from ncgt_connectors.files.formats.dialect import split
 from ncgt_connectors.files.formats.header_row import MAX_TITLE_ROWS
+from ncgt_connectors.files.formats.objects import InMemory
 from ncgt_connectors.files.inputs.file import File
 from ncgt_connectors.files.inputs.locate import locate
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.tables.headers import plain
-from ncgt_connectors.files.tables.table import CELL_ERROR, PLACE, as_text, quoted
+from ncgt_connectors.files.tables.table import CELL_ERROR, PLACE, Origin, as_text, quoted
 from ncgt_connectors.files.tables.values import OPEN, canonical_integers
 from ncgt_stream.batch import Node
 from ncgt_stream.errors import UserError
@@ -31,11 +33,18 @@ def read_membership(path: str | os.PathLike[str], encoding: str = "utf-8") -> di
             raise UserError(
                 f"{os.fspath(path)} holds {len(more) + 1:,} files. Name the one with the communities"
             )
-        labels = read_labels(file, ReadOptions(encoding=encoding))
+        return _partition(read_labels(file, ReadOptions(encoding=encoding)), file.name)
+
+
+def membership_of(frame: Any, name: str) -> dict[Node, int | str]:
+    """The same of a data frame."""
+    labels = _label_table(InMemory(name, frame), ReadOptions())
+    return _partition(labels.unique(maintain_order=True), name)
+
+
+def _partition(labels: pl.DataFrame, name: str) -> dict[Node, int | str]:
     for node in labels.filter(pl.col("node").is_duplicated())["node"].head(1):
-        raise UserError(
-            f"{file.name} puts {quoted(node)} in several communities, and a partition has it in one"
-        )
+        raise UserError(f"{name} puts {quoted(node)} in several communities, and a partition has it in one")
 
     def typed(text: pl.Series) -> list[int | str]:
         return [
@@ -50,7 +59,7 @@ def read_labels(file: File, options: ReadOptions) -> pl.DataFrame:
     """`node` and `label`, from a table of the two or from a list of one community a line."""
     labels = _community_lines(file, options)
     if labels is None:
-        labels = _label_table(file, options)
+        labels = _label_table(FileOrigin(file), options)
     if labels.is_empty():
         raise UserError(f"{file.name} holds no communities")
     return labels.unique(maintain_order=True)
@@ -74,12 +83,12 @@ def _community_lines(file: File, options: ReadOptions) -> pl.DataFrame | None:
     return pl.DataFrame(rows, schema={"node": pl.String, "label": pl.String}, orient="row")
 
 
-def _label_table(file: File, options: ReadOptions) -> pl.DataFrame:
+def _label_table(origin: Origin, options: ReadOptions) -> pl.DataFrame:
     options = dataclasses.replace(options, header=False, comments=False, input_format="table")
-    table = FileOrigin(file).table(options)
+    table = origin.table(options)
     rows = pl.concat([table.first, *table.rest]).drop(PLACE)
     if rows.width < 2:
-        raise UserError(f"{file.name} needs two columns, a node and its label, or one community a line")
+        raise UserError(f"{origin.name} needs two columns, a node and its label, or one community a line")
     names = list(map(plain, table.header or ()))
     for index, row in enumerate(rows.head(0 if names else MAX_TITLE_ROWS).iter_rows()):
         cells = [plain(cell or "") for cell in row]

@@ -100,7 +100,8 @@ def _pandas_table(frame: Any, name: str, options: ReadOptions) -> Table:
     """The index is left out, unless it labels the rows of a matrix."""
     header = list(map(str, frame.columns))
     columns = [_from_pandas(frame.iloc[:, index]) for index in range(len(header))]
-    if options.columns is None and all(column.dtype.is_numeric() for column in columns):
+    could_be_matrix = options.columns is None and options.input_format != "table"
+    if could_be_matrix and all(column.dtype.is_numeric() for column in columns):
         labelled = _with_header(name, ["", *header], [_from_pandas(frame.index.to_series()), *columns])
         if options.input_format == "matrix" or matrix_likeness(labelled) is Matrix.YES:
             return labelled
