@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: broker demo test
+.PHONY: broker demo test test-slow
 
 .venv/.base: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -21,6 +21,9 @@ test: .venv/.dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+test-slow: .venv/.dev
+	CI=true $(BIN)/pytest -m slow
 
 broker:
 	$(PYTHON) -m tools.broker

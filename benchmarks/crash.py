@@ -2,7 +2,8 @@
 
 An `accumulate` stream of weighted adds and removes is fed to four partitions while `ncgt run --publish` is
 killed with SIGKILL: in mid-stream, inside the writing of a checkpoint, and during recovery. The two clients
-take turns. The end is compared with an undisturbed run and with a dictionary that applies the same events.
+take turns. Of several brokers, a partition's leader is killed each time. The end is compared with an
+undisturbed run and with a dictionary that applies the same events.
 
 To see that no id was reused, the journal's files are kept and replayed from the start as one history. Every
 record ever published, by any of the killed processes, must be a part of that history, in which no id returns.
@@ -17,9 +18,9 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ from ncgt_connectors.json_format import JsonFormat
 from ncgt_connectors.kafka.settings import CLIENTS
 
 from benchmarks.harness import Run
-from benchmarks.live import Message, Process, Topics, membership_of, saved_engine, weights_of
+from benchmarks.live import Message, Process, Topics, membership_of, until, weights_of
 from ncgt_stream import pipeline
 from ncgt_stream.engine import Engine
 from ncgt_stream.live.durability.journal import Journal
@@ -38,6 +39,7 @@ from ncgt_stream.live.protocols import FormatSettings
 from tools.broker import Broker
 
 MOMENTS = ("stream", "checkpoint", "stream", "recovery", "checkpoint")
+SUFFIXES = (".membership", "")
 LAG = "ncgt_consumer_lag_messages"
 Weights = dict[tuple[str, ...], float]
 
@@ -55,10 +57,10 @@ class Outcome:
 def suite(run: Run) -> None:
     events, kills = run.size((30_000, 2), (1_000_000, 20))
     with tempfile.TemporaryDirectory() as work, Broker(Path(work, "broker")) as broker:
-        outcome = trial(broker, Path(work), events=events, kills=kills, seed=random.randrange(2**32))
+        outcome = trial([broker], Path(work), events=events, kills=kills, seed=random.randrange(2**32))
     with run.table("crash", f"{kills} kills and a broker restart during {events:,} events") as table:
         for moment, count in outcome.kills.items():
-            table.add(what=f"kills during {moment}", result=count)
+            table.add(what=f"kills: {moment}", result=count)
         table.add(what="events applied before the last kill", result=outcome.reached)
         table.add(what="edges at the end", result=outcome.edges)
         table.add(what="membership records published", result=outcome.published)
@@ -68,13 +70,15 @@ def suite(run: Run) -> None:
         raise AssertionError("the crash test failed")
 
 
-def trial(broker: Broker, work: Path, *, events: int, kills: int, seed: int) -> Outcome:
-    rng, outcome, topics = random.Random(seed), Outcome(), Topics(broker.address)
+def trial(brokers: list[Broker], work: Path, *, events: int, kills: int, seed: int) -> Outcome:
+    rng, outcome = random.Random(seed), Outcome()
+    topics = Topics(",".join(broker.address for broker in brokers))
     messages, expected = stream(events, rng)
     topic = topics.create(f"crash-{seed}", 4)
     state, journal = work / "state", work / "whole-journal"
     command = ["run", topics.url(topic), "--undirected", "--accumulate"]
     publishing = [*command, "--state", state, "--publish", topics.url(topic), "--checkpoint-every"]
+    leaders_killed = 0
     share = events // (kills + 1)
     with keeping_journal(state, journal), ThreadPoolExecutor(1) as feeder:
         for number in range(kills):
@@ -82,24 +86,34 @@ def trial(broker: Broker, work: Path, *, events: int, kills: int, seed: int) -> 
             every = "50ms" if moment == "checkpoint" else rng.choice(["100ms", "1m"])
             topics.write(topic, part[: share // 2])
             with Process(*publishing, every, "--kafka-client", CLIENTS[number % 2]) as service:
-                if number == kills // 2:
-                    restart_under(service, broker, kill=kills > len(MOMENTS))
+                if number == kills // 2 and len(brokers) == 1:
+                    restart_under(service, brokers[0], kill=kills > len(MOMENTS))
                 if moment != "recovery":
                     service.ready()
                     lag = work_down(service, rng.randrange(share // 2))
                     outcome.reached = number * share + share // 2 - lag
                 feeding = feeder.submit(trickle, topics, topic, part[share // 2 :])
+                victim = None
+                if len(brokers) > 1 and moment == "stream":
+                    victim = kill_leader(
+                        service, brokers, topics, topic + SUFFIXES[leaders_killed % 2], feeding
+                    )
+                    leaders_killed += 1
+                    outcome.kills["a partition's leader"] += 1
                 outcome.kills[kill(service, moment, state, rng)] += 1
             feeding.result()
+            if victim is not None:
+                victim.start()
+                until(topics.in_sync, "the replicas to catch up", pause=0.5)
         topics.write(topic, messages[kills * share :])
         Process(*publishing, "1m", "--drain").finish()
     Process(*command, "--state", work / "undisturbed", "--drain").finish()
 
-    engine = saved_engine(state)
+    engine = Engine.load(state)
     engine.verify()
     outcome.edges, weights = engine.edge_count, weights_of(engine)
     outcome.checks = {
-        "edges and weights as undisturbed": weights == weights_of(saved_engine(work / "undisturbed")),
+        "edges and weights as undisturbed": weights == weights_of(Engine.load(work / "undisturbed")),
         "edges and weights as the dictionary": weights == expected,
         "the topic gives the membership": topics.membership(topic) == membership_of(engine),
     }
@@ -163,6 +177,26 @@ def kill(service: Process, moment: str, state: Path, rng: random.Random) -> str:
     return "a checkpoint" if writing() else "the stream" if service.url else "recovery"
 
 
+def kill_leader(
+    service: Process, brokers: list[Broker], topics: Topics, topic: str, feeding: Future[None]
+) -> Broker:
+    """While messages arrive. The same process must go on reading and publishing without that broker."""
+    time.sleep(0.2)
+    victim = brokers[topics.leader(topic) - 1]
+    victim.stop(kill=True)
+    feeding.result()
+    prefix = topic.removesuffix(SUFFIXES[0])
+
+    def is_published() -> bool:
+        nodes = json.loads(service.get("api/export")[1])["nodes"]
+        return topics.membership(prefix) == {node["id"]: node["community"] for node in nodes}
+
+    service.until(
+        lambda: service.get("readyz")[0] == 200 and not service.metric(LAG) and is_published(), "the topic"
+    )
+    return victim
+
+
 def restart_under(service: Process, broker: Broker, *, kill: bool) -> None:
     """The same process must find the broker again. One that was killed takes ten seconds more to return."""
     service.ready()
@@ -195,7 +229,10 @@ def keeping_journal(state: Path, copy: Path) -> Iterator[None]:
 
 def check_history(topics: Topics, prefix: str, journal: Path, final: Engine, outcome: Outcome) -> None:
     engine = Engine(accumulate=True, horizon=DEFAULT_HORIZON)
-    batches = Progress(JsonFormat(FormatSettings()), None).replay(Journal(journal))
+    steps = Progress(JsonFormat(FormatSettings()), asdict(engine.settings), None).replay(
+        Journal(journal).replay(0)
+    )
+    batches = (batch for _, _, batch in steps if batch is not None)
     moves: list[Message] = []
     events: list[Any] = []
     for _, update, _ in pipeline.flow(batches, engine):

@@ -9,7 +9,6 @@ import time
 import urllib.error
 import urllib.request
 from collections.abc import Callable, Iterable, Mapping
-from pathlib import Path
 from typing import Any, Self
 
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
@@ -18,9 +17,7 @@ from confluent_kafka.cimpl import NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.harness import NCGT
-from ncgt_stream import checkpoint
 from ncgt_stream.engine import Engine
-from ncgt_stream.live.ingest.progress import Checkpoint
 
 Message = tuple[bytes | None, bytes | None]
 """A key and a value."""
@@ -135,6 +132,14 @@ class Topics:
         found = self.admin.list_topics(timeout=30).topics.get(topic)
         return sum(part.leader >= 0 for part in found.partitions.values()) if found else 0
 
+    def leader(self, topic: str) -> int:
+        """The id of the broker that leads the first partition."""
+        return int(self.admin.list_topics(topic, timeout=30).topics[topic].partitions[0].leader)
+
+    def in_sync(self) -> bool:
+        found = self.admin.list_topics(timeout=30).topics.values()
+        return all(len(p.isrs) == len(p.replicas) for topic in found for p in topic.partitions.values())
+
     def producer(self, **config: Any) -> Producer:
         """Options are librdkafka's, with _ for each dot."""
         usual = {"enable.idempotence": True, "retry.backoff.ms": 10, "reconnect.backoff.max.ms": 500}
@@ -156,10 +161,10 @@ class Topics:
         if producer.flush(120) or failures:
             raise ConnectionError(f"could not write to {topic}: {failures[:1]}")
 
-    def read(self, topic: str) -> list[Message]:
-        """All that the topic holds, each partition in order."""
+    def read(self, topic: str, **config: str) -> list[Message]:
+        """All that the topic holds of committed messages, each partition in order."""
         options = {"group.id": "outsider", "enable.partition.eof": True, "fetch.wait.max.ms": 10}
-        consumer = Consumer(self.config | options | {"enable.auto.commit": False})
+        consumer = Consumer(self.config | options | {"enable.auto.commit": False} | config)
         open_partitions = set(range(self.partitions(topic)))
         consumer.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in open_partitions])
         messages: list[Message] = []
@@ -178,12 +183,6 @@ class Topics:
     def membership(self, prefix: str) -> dict[str, int]:
         last = dict(self.read(f"{prefix}.membership"))
         return {key.decode(): int(value) for key, value in last.items() if key and value is not None}
-
-
-def saved_engine(folder: Path) -> Engine:
-    return Engine.from_state(
-        *Checkpoint(*checkpoint.read(max(folder.glob("checkpoint-*.ncgt")))).part("engine")
-    )
 
 
 def weights_of(engine: Engine) -> dict[tuple[str, ...], float]:

@@ -6,6 +6,7 @@ written, so a scrape never waits for a batch. Every label comes from a fixed set
 
 import math
 import time
+from collections.abc import Collection
 from typing import TYPE_CHECKING, Literal, Protocol, get_args
 
 import numpy as np
@@ -31,6 +32,20 @@ CONTENT_TYPE = CONTENT_TYPE_PLAIN_0_0_4
 
 Reason = Literal["malformed", "too_large", "timestamp"]
 """Why a message was set aside."""
+
+Problem = Literal[
+    "starting",
+    "source",
+    "messages",
+    "merge",
+    "dead_letters",
+    "journal",
+    "checkpoint",
+    "backup",
+    "publish",
+    "adoption",
+]
+"""What can be wrong with a service that is up."""
 
 OUTCOMES = ("added", "removed", "ignored", "superseded")
 SIZE_CLASSES = {"1": 1, "2-9": 2, "10-99": 10, "100-999": 100, "1000-9999": 1000, "10000+": 10_000}
@@ -59,7 +74,7 @@ class Metrics:
         self._declare_graph()
         self._declare_work()
         self._declare_service()
-        self._read_engine()
+        self.read_engine()
         self._read_sizes()
 
     def __call__(self, batch: EventBatch, update: Update, seconds: float) -> None:
@@ -73,8 +88,7 @@ class Metrics:
             self._duration.observe(seconds)
             self._batch_size.observe(len(batch))
             self._affected.observe(update.redivided)
-        self._read_engine()
-        self._sizes_are_stale = True
+        self.read_engine()
         if time.monotonic() - self._sizes_read_at > SIZES_SECONDS:
             self._read_sizes()
 
@@ -87,6 +101,16 @@ class Metrics:
 
     def bad_message(self, reason: Reason = "malformed") -> None:
         self._bad[reason].inc()
+
+    def set_problems(self, problems: Collection[Problem]) -> None:
+        for problem, gauge in self._problems.items():
+            gauge.set(problem in problems)
+
+    def removals_overruled(self, count: int) -> None:
+        self._overruled.inc(count)
+
+    def events_retimed(self, count: int) -> None:
+        self._retimed.inc(count)
 
     def checkpoint_written(self, seconds: float, size: int) -> None:
         """A checkpoint of `size` bytes is on disk, and took `seconds` to write."""
@@ -107,7 +131,8 @@ class Metrics:
                 self._lock.release()
         return generate_latest(self.registry)
 
-    def _read_engine(self) -> None:
+    def read_engine(self) -> None:
+        self._sizes_are_stale = True
         for name, gauge in self._gauges.items():
             gauge.set(getattr(self._engine, name))
         clock = self._engine.time
@@ -130,6 +155,8 @@ class Metrics:
             "edge_count": self._gauge("edges", "Distinct pairs in the graph, self-loops included."),
             "community_count": self._gauge("communities", "Communities in the graph."),
             "tree_depth": self._gauge("tree_depth", "The deepest level of the community tree."),
+            "tree_is_behind": self._gauge("tree_is_behind", "1 while repairs of the tree are outstanding."),
+            "is_challenged": self._gauge("is_challenged", "1 while a challenger is being grown."),
         }
         by_size = self._gauge("communities_by_size", "Communities by their number of members.", "size")
         self._by_size = [by_size.labels(size) for size in SIZE_CLASSES]
@@ -145,6 +172,12 @@ class Metrics:
             "late": self._counter("late_events", "Events older than the clock, whatever their outcome."),
             "expired": self._counter("expired_events", "Adds that left the window."),
             "games": self._counter("games", "Games played, on all tiers."),
+            "scanned": self._counter("scanned_links", "Links read by games and divisions."),
+            "renewal_work": self._counter("renewal_work", "Links read to divide worn blocks again."),
+            "challenger_work": self._counter("challenger_work", "Links read to grow a challenger."),
+            "challenges": self._counter("challenges", "Times that the partition met one grown afresh."),
+            "takeovers": self._counter("takeovers", "Challenges that the fresh partition won."),
+            "rebuilds": self._counter("rebuilds", "Batches so large that all was built anew."),
             "level_changes": self._counter("level_changes", "Levels rewritten in the community tree."),
         }
         self._moves = self._counter("moves", "Nodes that arrived, left or changed community.")
@@ -155,6 +188,10 @@ class Metrics:
     def _declare_service(self) -> None:
         bad = self._counter("bad_messages", "Messages set aside as dead letters.", "reason")
         self._bad = {reason: bad.labels(reason) for reason in get_args(Reason)}
+        problem = self._gauge("problem", "1 while that part of the service is not working.", "kind")
+        self._problems = {kind: problem.labels(kind) for kind in get_args(Problem)}
+        self._overruled = self._counter("overruled_removals", "Removals dated before what they would remove.")
+        self._retimed = self._counter("retimed_events", "Events dated in the future, applied at the present.")
         self._lag = self._gauge("consumer_lag_messages", "Messages at the source that are not applied yet.")
         self._connected = self._gauge("source_connected", "1 while the source answers, else 0.")
         behind = self._gauge("event_time_lag_seconds", "Wall time less the engine's clock.")

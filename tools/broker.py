@@ -5,64 +5,31 @@ It needs Java 17 or later. Maven fetches Kafka's own jars once, into the user's 
 
 import argparse
 import base64
-import os
-import shutil
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
 import time
 import uuid
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
+
+from tools import maven
 
 VERSION = "4.4.0"
 HOST = "127.0.0.1"
+JAVA = ("java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+"""The quick compiler alone starts sooner, and leaves more of a small machine to the service."""
 
-_POM = f"""<project>
-  <modelVersion>4.0.0</modelVersion>
-  <groupId>local</groupId><artifactId>broker</artifactId><version>1</version>
-  <dependencies>
-    <dependency>
-      <groupId>org.apache.kafka</groupId><artifactId>kafka_2.13</artifactId><version>{VERSION}</version>
-    </dependency>
-    <dependency>
-      <groupId>org.slf4j</groupId><artifactId>slf4j-simple</artifactId><version>1.7.36</version>
-    </dependency>
-  </dependencies>
-</project>"""
-_COPY_DEPENDENCIES = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
 _READY = "Kafka Server started"
-
-
-class BrokerUnavailableError(RuntimeError):
-    """Java or Maven is missing, or Kafka could not be fetched."""
 
 
 def fetch() -> Path:
     """The folder of Kafka's jars."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ncgt-stream"
-    jars = cache / f"kafka-{VERSION}"
-    if shutil.which("java") is None:
-        raise BrokerUnavailableError("Kafka needs Java 17 or later, and there is no `java` on the PATH")
-    if jars.is_dir():
-        return jars
-    if shutil.which("mvn") is None:
-        raise BrokerUnavailableError("Maven fetches Kafka, and there is no `mvn` on the PATH")
-    print(f"Fetching Apache Kafka {VERSION} into {jars}", file=sys.stderr)
-    cache.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=cache) as work:
-        Path(work, "pom.xml").write_text(_POM)
-        command = ["mvn", "-B", "-q", _COPY_DEPENDENCIES, "-DoutputDirectory=jars", "-DincludeScope=runtime"]
-        maven = subprocess.run(command, cwd=work, capture_output=True, text=True)
-        if maven.returncode:
-            raise BrokerUnavailableError(f"Maven could not fetch Kafka:\n{maven.stdout[-2000:]}")
-        if not jars.is_dir():
-            Path(work, "jars").rename(jars)
-    return jars
+    return maven.jars(f"kafka-{VERSION}", f"org.apache.kafka:kafka_2.13:{VERSION}", maven.LOGGER)
 
 
 def free_port() -> int:
@@ -71,10 +38,21 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+class Place(NamedTuple):
+    node: int
+    cluster: str
+    controllers: tuple[str, ...]
+
+
+def _cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
 class Broker:
     """One node that is broker and controller, with its data in `folder`. It runs inside a `with` block.
 
     `listeners` names further security protocols to listen for, such as SASL_SSL; `addresses` tells where.
+    `cluster` makes several that belong together.
     """
 
     def __init__(
@@ -84,15 +62,16 @@ class Broker:
         port: int | None = None,
         listeners: tuple[str, ...] = (),
         settings: Mapping[str, object] | None = None,
+        place: Place | None = None,
     ) -> None:
         self.folder = folder
+        self._place = place or Place(1, _cluster_id(), (f"{HOST}:{free_port()}",))
         self.address = f"{HOST}:{port or free_port()}"
         self.addresses = {"PLAINTEXT": self.address} | {name: f"{HOST}:{free_port()}" for name in listeners}
         self.log = folder / "kafka.log"
         self._properties = folder / "server.properties"
         self._process: subprocess.Popen[bytes] | None = None
-        # The quick compiler alone starts sooner, and leaves more of a small machine to the service.
-        self._java = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{fetch()}/*"]
+        self._java = [*JAVA, "-cp", f"{fetch()}/*"]
         self._configure(settings or {})
 
     def __enter__(self) -> Self:
@@ -126,14 +105,14 @@ class Broker:
             self._process.wait()
 
     def _configure(self, settings: Mapping[str, object]) -> None:
-        controller = f"{HOST}:{free_port()}"
+        node, _, controllers = self._place
         advertised = ",".join(f"{name}://{address}" for name, address in self.addresses.items())
         properties = {
             "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{controller}",
+            "node.id": node,
+            "controller.quorum.voters": ",".join(f"{n}@{at}" for n, at in enumerate(controllers, 1)),
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"{advertised},CONTROLLER://{controller}",
+            "listeners": f"{advertised},CONTROLLER://{controllers[node - 1]}",
             "advertised.listeners": advertised,
             "listener.security.protocol.map": ",".join(
                 ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in self.addresses)]
@@ -153,13 +132,32 @@ class Broker:
         self._properties.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
 
     def _format(self) -> None:
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        arguments = ["format", f"--cluster-id={cluster}", f"--config={self._properties}"]
+        arguments = ["format", f"--cluster-id={self._place.cluster}", f"--config={self._properties}"]
         tool = subprocess.run(
             [*self._java, "kafka.tools.StorageTool", *arguments], capture_output=True, text=True
         )
         if tool.returncode:
             raise RuntimeError(f"Kafka could not format its storage:\n{tool.stderr[-2000:]}")
+
+
+@contextmanager
+def cluster(folder: Path, size: int = 3) -> Iterator[list[Broker]]:
+    """Nodes numbered from 1, with every partition on all of them. A write needs all but one."""
+    identity, controllers = _cluster_id(), tuple(f"{HOST}:{free_port()}" for _ in range(size))
+    factors = (
+        f"{topic}.replication.factor" for topic in ("default", "offsets.topic", "transaction.state.log")
+    )
+    settings = dict.fromkeys(factors, size) | dict.fromkeys(
+        ("min.insync.replicas", "transaction.state.log.min.isr"), size - 1
+    )
+    places = (Place(node, identity, controllers) for node in range(1, size + 1))
+    brokers = [Broker(folder / f"node-{place.node}", settings=settings, place=place) for place in places]
+    with ExitStack() as stack:
+        for broker in brokers:
+            stack.push(broker)
+        with ThreadPoolExecutor(size) as pool:  # None is ready before most of them are up.
+            list(pool.map(Broker.start, brokers))
+        yield brokers
 
 
 def main() -> None:

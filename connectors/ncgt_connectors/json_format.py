@@ -6,37 +6,26 @@ An option named like a field gives the name that the feed has for it (`source=fo
 operation gives the feed's words for it (`remove=unfollow,block`).
 """
 
-import math
-import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from datetime import UTC, datetime
 from itertools import repeat
-from operator import attrgetter
-from typing import Annotated, Any, Final
+from typing import Any, Final
 
 import msgspec
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from ncgt_connectors.messages import parse
-from ncgt_stream.batch import ADD, ADD_NODE, REMOVE, REMOVE_NODE, EventBatch
+from ncgt_connectors.ops import OPS
+from ncgt_connectors.times import read_times, unit_powers
+from ncgt_connectors.unread_ops import UnreadOps
+from ncgt_stream.batch import ADD, ADD_NODE, EventBatch
 from ncgt_stream.durations import DAY
 from ncgt_stream.errors import UserError
 from ncgt_stream.live.protocols import Arrays, Decoded, Format, FormatSettings, Messages
 
 FIELDS: Final = ("op", "source", "target", "node", "weight", "time")
-OPS: Final = {"add": ADD, "remove": REMOVE, "add_node": ADD_NODE, "remove_node": REMOVE_NODE}
 
-_OP_LIKE: Final = ("action", "event", "operation", "type")
-_REMOVAL: Final = re.compile(r"remov|delet|unf(ollow|riend)|unlike|unsubscribe", re.IGNORECASE)
-"""A message with no op, but with such a word in such a field, must not pass for an add."""
-
-_UNIT_FLOORS: Final = np.array([1e11, 1e14, 1e17])
-"""From these on, a Unix time is in milliseconds, microseconds and nanoseconds: each is the year 1973."""
 _MAX_LEAD: Final = 10
-_Moment = Annotated[datetime, msgspec.Meta(tz=True)]
 
 
 class JsonFormat(Format):
@@ -53,9 +42,11 @@ class JsonFormat(Format):
         self._ops: dict[str | None, int] = dict(words)
         if len(self._ops) < len(words):
             raise UserError("two operations of the json format have the same word")
+        self._words = [word for word, _ in words]
         self._ops[None] = ADD
-        self._op_like = [name for name in _OP_LIKE if name not in self._names.values()]
-        event = self._event = _event_type(self._names, self._op_like)
+        self._ops = {word.upper(): code for word, code in words} | self._ops
+        self._unread = UnreadOps(self._names, dict(words), is_op_named="op" in options)
+        event = self._event = _event_type(self._names)
         self._decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder(event | list[event])  # type: ignore[valid-type]
         self._lead = 0
         """By how many the recent times in seconds outnumber those in finer units."""
@@ -77,7 +68,8 @@ class JsonFormat(Format):
         if _has_none(sources) or _has_none(targets) or not ops.all():
             faults.update(self._gaps(events, ops))
         if _has_none(words):
-            faults.update(self._stray_removals(events))
+            without = np.unique(origins[np.array([word is None for word in words])]).tolist()
+            rejected.update(self._unread.find(messages.payloads, without))
         for row, cause in sorted(faults.items()):
             rejected.setdefault(int(origins[row]), cause)
         return Decoded(EventBatch(sources, targets, ops, weights, times), origins, rejected)
@@ -91,27 +83,18 @@ class JsonFormat(Format):
     def _gaps(self, events: list[Any], ops: NDArray[np.int8]) -> Iterator[tuple[int, str]]:
         for row, (event, op) in enumerate(zip(events, ops.tolist(), strict=True)):
             if not op:
-                words = ", ".join(filter(None, self._ops))
+                words = ", ".join(self._words)
                 yield row, f"{self._names['op']} is {event.op[:40]!r}, not one of {words}"
             for field in ("node",) if abs(op) == ADD_NODE else ("target", "source") if op else ():
                 if getattr(event, field) is None:
                     yield row, f"the field {self._names[field]!r} is missing"
 
-    def _stray_removals(self, events: list[Any]) -> Iterator[tuple[int, str]]:
-        for name in self._op_like:
-            if any(map(attrgetter(name), events)):
-                for row, word in enumerate(map(attrgetter(name), events)):
-                    if events[row].op is None and isinstance(word, str) and _REMOVAL.search(word):
-                        hint = f"give --format-option op={name} and the words for add and remove"
-                        yield row, f"it has no {self._names['op']}, and {name} is {word[:40]!r}; {hint}"
-
     def _times(
         self, values: list[Any], stamps: NDArray[np.float64]
     ) -> tuple[NDArray[np.float64], dict[int, str]]:
         """Seconds, or NaN where an event has no time; and the cause for each row whose time is bad."""
-        faults: dict[int, str] = {}
-        numbers, dates = _read_times(values, faults)
-        units = np.searchsorted(_UNIT_FLOORS, numbers, side="right")
+        numbers, dates, faults = read_times(values)
+        units = unit_powers(numbers)
         scaled = (units > 0) & ~np.isnan(numbers)
         times = np.where(np.isnan(numbers), dates, numbers / 1000.0**units)
         # In a stream of seconds, 10^12 is an absurd time and not a day of 2001 in milliseconds, unless the
@@ -122,10 +105,9 @@ class JsonFormat(Format):
         return np.where(doubtful, numbers, times), faults
 
 
-def _event_type(names: Mapping[str, str], op_like: list[str]) -> Any:
+def _event_type(names: Mapping[str, str]) -> Any:
     fields: list[Any] = [
-        ("op", str, None),
-        *((name, Any, None) for name in op_like),
+        ("op", str | None, None),
         *((field, int | str | None, None) for field in ("source", "target", "node")),
         ("weight", float | None, None),
         ("time", float | str | None, None),
@@ -147,32 +129,3 @@ def _flatten(values: list[Any], rejected: dict[int, str]) -> tuple[list[Any], ND
         events += part
         counts.append(len(part))
     return events, np.repeat(np.arange(len(values)), counts)
-
-
-def _read_times(values: list[Any], faults: dict[int, str]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """The Unix times, in any unit, and the seconds of the ISO times. Each is NaN in the other's rows."""
-    kinds, absent = set(map(type, values)), np.full(len(values), np.nan)
-    if str not in kinds:
-        return pl.Series(values, dtype=pl.Float64).to_numpy(), absent
-    if kinds == {str}:
-        with suppress(msgspec.ValidationError):  # Not all are RFC 3339 with a zone, the usual spelling.
-            moments = msgspec.convert(values, list[_Moment])
-            return absent, np.array(list(map(datetime.timestamp, moments)))
-    numbers, dates = absent, absent.copy()
-    for row, value in enumerate(values):
-        try:
-            if isinstance(value, str) and ("-" in value or "T" in value):
-                moment = datetime.fromisoformat(value)
-                dates[row] = (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-            elif value is not None:
-                numbers[row] = _number(value)
-        except (ValueError, OverflowError):
-            faults[row] = f"the time {value[:40]!r} is neither ISO 8601 nor a Unix time"
-    return numbers, dates
-
-
-def _number(value: str | float) -> float:
-    number = float(value)
-    if isinstance(value, str) and (len(value) == 8 or not math.isfinite(number)):  # 20260501 could be a date.
-        raise ValueError
-    return number

@@ -15,6 +15,7 @@ _STRINGS: Final = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _STEPS: Final = np.zeros(256, np.int8)
 _STEPS[list(b"[{")] = 1
 _STEPS[list(b"]}")] = -1
+_FRAMED: Final = "it is not JSON, and looks like Avro or Protobuf, which need --schema-registry URL"
 _FAILURES: Final = (ValueError, msgspec.DecodeError)
 
 
@@ -40,8 +41,13 @@ def parse(
         try:
             values[index] = decoder.decode(payload.removeprefix(codecs.BOM_UTF8))
         except _FAILURES as error:
-            rejected[index] = str(error)
+            rejected[index] = _FRAMED if is_framed(payload) else str(error)
     return values, rejected
+
+
+def is_framed(payload: bytes) -> bool:
+    """Whether it begins as messages with a schema in a registry do: a zero, and the schema's id."""
+    return len(payload) >= 5 and payload[0] == 0
 
 
 def _too_deep(payload: bytes) -> bool:

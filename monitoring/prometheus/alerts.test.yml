@@ -86,6 +86,46 @@ tests:
             exp_annotations:
               summary: A checkpoint could not be written. Check the disk of the state folder.
 
+  - name: a problem that lasts, not one that passes
+    interval: 1m
+    input_series:
+      - {series: 'ncgt_problem{job="ncgt", instance="bad", kind="backup"}', values: 0 1x9}
+      - {series: 'ncgt_problem{job="ncgt", instance="good", kind="publish"}', values: 0x4 1 0x4}
+      - {series: 'ncgt_problem{job="ncgt", instance="good", kind="starting"}', values: 1x10}
+    alert_rule_test:
+      - alertname: NcgtProblem
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: {job: ncgt, instance: bad, kind: backup, severity: critical}
+            exp_annotations:
+              summary: The graph is going wrong, or is not being saved or published. The log has the cause.
+
+  - name: a long rebuild, not a short one
+    interval: 1m
+    input_series:
+      - {series: 'ncgt_problem{job="ncgt", instance="bad", kind="adoption"}', values: 1x40}
+      - {series: 'ncgt_problem{job="ncgt", instance="good", kind="adoption"}', values: 0x20 1x20}
+    alert_rule_test:
+      - alertname: NcgtNotReady
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {job: ncgt, instance: bad, kind: adoption, severity: warning}
+            exp_annotations:
+              summary: The service is still recovering or rebuilding its graph, and publishes nothing meanwhile.
+
+  - name: a removal overruled lately, not long ago
+    interval: 1m
+    input_series:
+      - {series: 'ncgt_overruled_removals_total{job="ncgt", instance="bad"}', values: 0x25 1x5}
+      - {series: 'ncgt_overruled_removals_total{job="ncgt", instance="good"}', values: 0 1x30}
+    alert_rule_test:
+      - alertname: NcgtRemovalsOverruled
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {job: ncgt, instance: bad, severity: warning}
+            exp_annotations:
+              summary: A removal was dated before what it would remove, so a tie stays. Check clocks and keys.
+
   - name: an hour without a checkpoint, not a few minutes
     interval: 1m
     input_series:

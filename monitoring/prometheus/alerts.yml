@@ -43,6 +43,26 @@ groups:
         annotations:
           summary: A checkpoint could not be written. Check the disk of the state folder.
 
+      - alert: NcgtProblem
+        expr: ncgt_problem{kind!~"source|starting|adoption"} == 1
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The graph is going wrong, or is not being saved or published. The log has the cause.
+
+      - alert: NcgtNotReady
+        expr: ncgt_problem{kind=~"starting|adoption"} == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: The service is still recovering or rebuilding its graph, and publishes nothing meanwhile.
+
+      - alert: NcgtRemovalsOverruled
+        expr: increase(ncgt_overruled_removals_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: A removal was dated before what it would remove, so a tie stays. Check clocks and keys.
+
       - alert: NcgtCheckpointStale
         expr: ncgt_checkpoint_age_seconds > 3600
         for: 5m

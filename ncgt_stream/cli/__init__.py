@@ -15,7 +15,7 @@ from ncgt_stream.cli.options import grouped
 from ncgt_stream.errors import UserError
 
 # Each command is the function of that name in the module of that name.
-COMMANDS = ["detect", "replay", "run", "produce", "demo"]
+COMMANDS = ["detect", "replay", "run", "produce", "resend", "demo"]
 
 
 def _print_version(wanted: bool) -> None:

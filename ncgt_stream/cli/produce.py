@@ -29,6 +29,14 @@ def produce(
     *,
     speed: Speed = None,
     directed: Directed = False,
+    as_log: Annotated[
+        bool,
+        typer.Option(
+            "--as-log",
+            help="Send each snapshot's edges as adds at its time, for a service with --window, --half-life "
+            "or --accumulate.",
+        ),
+    ] = False,
     partitions: Partitions = 4,
     reading: ReadOptions,
     kafka: KafkaOptions,
@@ -39,17 +47,25 @@ def produce(
     """
     from ncgt_connectors.files.history import open_history
 
-    with open_history(path, reading, directed=directed) as history:
-        outcome = send_to(url, history.batches(speed), kafka, partitions, paced=speed is not None)
+    with open_history(path, reading, directed=directed, as_log=as_log) as history:
+        outcome = send_to(
+            url, history.batches(speed), kafka, partitions, paced=speed is not None, directed=directed
+        )
         for note in history.notes():
             log.info("%s", note)
-        if history.kind == "snapshots" and not history.is_static:
+        if history.kind == "snapshots" and not (history.is_static or as_log):
             log.info("These are differences of snapshots: run them without --accumulate and --window.")
     print(outcome)
 
 
 def send_to(
-    url: str, batches: Iterable["EventBatch"], kafka: KafkaOptions, partitions: int, *, paced: bool
+    url: str,
+    batches: Iterable["EventBatch"],
+    kafka: KafkaOptions,
+    partitions: int,
+    *,
+    paced: bool,
+    directed: bool = False,
 ) -> str:
     from rich.console import Console
 
@@ -62,7 +78,7 @@ def send_to(
         closing(open_outlet(OutletSettings(url, kafka.for_url(url), partitions=partitions))) as outlet,
         Console(stderr=True).status("Sending") as status,
     ):
-        for count in send(batches, outlet, paced=paced):
+        for count in send(batches, outlet, paced=paced, directed=directed):
             sent += count
             status.update(f"Sent {plural(sent, 'event')}")
     return f"Sent {plural(sent, 'event')} to {outlet.name}."

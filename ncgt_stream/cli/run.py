@@ -3,14 +3,25 @@
 import logging
 import signal
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Final
+from typing import Annotated, Any, Final
 
 import typer
 
 from ncgt_stream.cli.live_options import KafkaOptions, Listen, TokenFile, duration_or_zero, option, pairs
-from ncgt_stream.cli.options import Accumulate, Alpha, Resolution, Seed, Window, duration
+from ncgt_stream.cli.options import (
+    Accumulate,
+    Alpha,
+    HalfLife,
+    Initial,
+    Resolution,
+    Seed,
+    Stability,
+    Window,
+    duration,
+)
 from ncgt_stream.live.options import DEFAULT_LISTEN, DEFAULT_STATE, GraphOptions, ServiceOptions
 
 _STOP_SIGNALS: Final = (signal.SIGTERM, signal.SIGINT)
@@ -31,6 +42,9 @@ class Feed:
     )
     group: str | None = option(
         None, "GROUP", "The Kafka group that lag tools should watch. [default: ncgt-stream]", "NAME"
+    )
+    schema_registry: str | None = option(
+        None, "SCHEMA_REGISTRY", "Read Avro and Protobuf from Kafka, by the schemas in this registry.", "URL"
     )
     drain: bool = option(False, "DRAIN", "Stop once all that the source holds has been applied.")
 
@@ -54,7 +68,8 @@ class Timing:
     max_skew: float | None = option(
         None,
         "MAX_SKEW",
-        "Set aside an event that is further ahead of its record's timestamp or the wall clock. "
+        "How far clocks may differ: within this a partition's order wins, and an add that is further ahead "
+        "of its record's timestamp is set aside. "
         "[default: a tenth of the window, from 2s to 5m]",
         "DURATION",
         parser=duration,
@@ -67,6 +82,16 @@ class Keeping:
     no_state: bool = option(False, "NO_STATE", "Keep no state: each start reads the source anew.")
     checkpoint_every: float | None = option(
         None, "CHECKPOINT_EVERY", "The time between checkpoints. [default: 1m]", "DURATION", parser=duration
+    )
+    backup: str | None = option(
+        None,
+        "BACKUP",
+        "Copy each checkpoint to a folder or an fsspec location, such as s3://BUCKET/PATH. A start with an "
+        "empty state folder restores from there.",
+        "URL",
+    )
+    backup_option: list[str] | None = option(  # noqa: RUF009
+        None, "BACKUP_OPTION", "An option of the backup's file system, such as endpoint_url.", "NAME=VALUE"
     )
     accept_missing_history: bool = option(
         False, "ACCEPT_MISSING_HISTORY", "Make a first start although retention has cut the topic."
@@ -108,7 +133,10 @@ def run(
     ] = None,
     accumulate: Accumulate = False,
     window: Window = None,
+    half_life: HalfLife = None,
     resolution: Resolution = 1.0,
+    stability: Stability = 1.0,
+    initial: Initial = None,
     alpha: Alpha = 0.5,
     seed: Seed = 0,
     listen: Listen = DEFAULT_LISTEN,
@@ -130,21 +158,27 @@ def run(
         accumulate=accumulate,
         window=window,
         horizon=timing.horizon,
+        half_life=half_life,
         resolution=resolution,
+        stability=stability,
         alpha=alpha,
         seed=seed,
     )
     options = ServiceOptions(
         url=url,
         graph=graph,
+        initial=None if initial is None else _read_membership(initial),
         format=feed.format,
         format_options=pairs("--format-option", feed.format_option),
-        source_options=kafka.for_url(url, group=feed.group) | pairs("--source-option", feed.source_option),
+        source_options=kafka.for_url(url, group=feed.group, registry=feed.schema_registry)
+        | pairs("--source-option", feed.source_option),
         outlet_options=kafka.for_url(keeping.publish) | kafka.for_url(keeping.dead_letters),
         lateness=timing.lateness or 0.0,
         max_skew=timing.max_skew,
         state=None if keeping.no_state else Path(keeping.state),
         checkpoint_every=keeping.checkpoint_every or ServiceOptions.checkpoint_every,
+        backup=keeping.backup,
+        backup_options=pairs("--backup-option", keeping.backup_option),
         accept_missing_history=keeping.accept_missing_history,
         accept_lost_messages=keeping.accept_lost_messages,
         publish=keeping.publish,
@@ -163,6 +197,12 @@ def run(
         for number in _STOP_SIGNALS:
             signal.signal(number, stop)
         service.run()
+
+
+def _read_membership(path: str) -> Mapping[Any, Any]:
+    from ncgt_connectors.files.membership import read_membership
+
+    return read_membership(path)
 
 
 def begin_service() -> None:

@@ -1,36 +1,47 @@
-"""What the service's threads share: the order to stop, and the reasons for not being ready."""
+"""What the service's threads share: the order to stop, and what is going wrong."""
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Final
 
 from ncgt_stream.errors import ThrottledLog
 from ncgt_stream.live.protocols import DeliveryError
+from ncgt_stream.metrics import Problem
 
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS: Final = 0.5
+_STILL_READY: Final[tuple[Problem, ...]] = ("checkpoint", "backup", "merge")
+"""These are for alerts. Taking the service out of use would not help."""
 
 
 class Control:
     def __init__(self) -> None:
         self.stop = threading.Event()
-        self.on_change: Callable[[str | None], None] = lambda problem: None
-        self._problems: dict[str, str] = {}
+        self.failure: BaseException | None = None
+        """What ended the service from one of its side threads."""
+        self.on_change: Callable[[Mapping[Problem, str], str | None], None] = lambda problems, why: None
+        """Is told all problems, and the reason for not being ready."""
+        self._problems: dict[Problem, str] = {}
         self._lock = threading.Lock()
         self._warn = ThrottledLog(log, burst=1, seconds=60)
 
-    def report(self, part: str, problem: str | None) -> None:
+    def fail(self, error: BaseException) -> None:
+        self.failure = self.failure or error
+        self.stop.set()
+
+    def report(self, problem: Problem, text: str | None) -> None:
         """Say what keeps a part of the service from working, or that nothing does."""
         with self._lock:
-            if problem is None:
-                self._problems.pop(part, None)
-            else:
-                self._problems[part] = problem
-            self.on_change("; ".join(self._problems.values()) or None)
+            if text is not None:
+                self._problems[problem] = text
+            elif self._problems.pop(problem, None) is None:
+                return
+            reasons = [reason for kind, reason in self._problems.items() if kind not in _STILL_READY]
+            self.on_change(self._problems, "; ".join(reasons) or None)
 
-    def insist(self, what: str, action: Callable[[], None]) -> None:
+    def insist(self, problem: Problem, what: str, action: Callable[[], None]) -> None:
         """Repeat a write until it works, since going on without it would lose data. Raises if stopped."""
         failed = False
         while True:
@@ -40,11 +51,11 @@ class Control:
                 if self.stop.is_set():
                     raise
                 failed = True
-                self.report(what, f"cannot {what}")
+                self.report(problem, f"cannot {what}")
                 self._warn("Cannot %s, and waiting until that works: %s.", what, error)
                 self.stop.wait(_RETRY_SECONDS)
             else:
                 break
         if failed:
             log.info("Able to %s again.", what)
-            self.report(what, None)
+            self.report(problem, None)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 DEFAULT_LISTEN: Final = "127.0.0.1:9108"
 DEFAULT_STATE: Final = Path("ncgt-state")
 DEFAULT_HORIZON: Final = DAY
+ADJUSTABLE: Final = ("resolution", "stability")
+"""These shape the communities and not the graph, so a restart may change them."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,8 +26,10 @@ class GraphOptions:
     accumulate: bool = False
     window: float | None = None
     horizon: float | None = None
-    """By default the window, or else a day. With 0 and no window, events apply as they come."""
+    """By default as for `Engine`, or else a day. With 0 and no expiry, events apply as they come."""
+    half_life: float | None = None
     resolution: float = 1.0
+    stability: float = 1.0
     alpha: float = 0.5
     seed: int = 0
 
@@ -44,6 +48,10 @@ class ServiceOptions:
     max_skew: float | None = None
     state: Path | None = DEFAULT_STATE
     checkpoint_every: float = 60.0
+    backup: str | None = None
+    backup_options: Mapping[str, str] = field(default_factory=dict)
+    initial: Mapping[Any, Any] | None = None
+    """The partition that a first start goes on from, as for `Engine.adopt`."""
     accept_missing_history: bool = False
     accept_lost_messages: bool = False
     publish: str | None = None
@@ -64,7 +72,7 @@ class ServiceOptions:
         if graph.accumulate and format.accumulate is False:
             raise UserError(f"the {self.format} format sets each tie's weight itself: leave out --accumulate")
         horizon = graph.horizon
-        if horizon is None and graph.window is None and not format.ordered:
+        if horizon is None and not (graph.window or graph.half_life or format.ordered):
             horizon = DEFAULT_HORIZON
         return vars(graph) | {
             "directed": bool(graph.directed or format.directed),
@@ -72,8 +80,12 @@ class ServiceOptions:
             "horizon": horizon or None,
         }
 
+    def title(self) -> str:
+        """The URL without its query and user part, which may hold a secret."""
+        return self.url.partition("?")[0].rpartition("@")[2]
+
     def skew_limit(self) -> float:
-        """An event may be this far in the future, and so expire as much of the window too soon."""
+        """How far clocks may differ. An event this far ahead expires as much of the window too soon."""
         if self.max_skew is not None:
             return self.max_skew
         return 300.0 if self.graph.window is None else min(300.0, max(2.0, self.graph.window / 10))
@@ -84,7 +96,7 @@ def require_same(saved: Mapping[str, Any], now: Mapping[str, Any], folder: Path)
     changes = [
         f"{name} {_spell(name, saved[name])}, not {_spell(name, value)}"
         for name, value in now.items()
-        if saved[name] != value
+        if name not in ADJUSTABLE and saved[name] != value
     ]
     if changes:
         raise UserError(
@@ -100,4 +112,4 @@ def _spell(name: str, value: Any) -> str:
         return "none"
     if isinstance(value, dict):
         return " ".join(f"{key}={item}" for key, item in value.items())
-    return format_duration(value) if name in ("window", "horizon") else str(value)
+    return format_duration(value) if name in ("window", "horizon", "half_life") else str(value)

@@ -4,7 +4,15 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from ncgt_stream.errors import UserError
-from ncgt_stream.live.protocols import Format, FormatSettings, Outlet, OutletSettings, Source, SourceSettings
+from ncgt_stream.live.protocols import (
+    Format,
+    FormatSettings,
+    Outlet,
+    OutletSettings,
+    Publication,
+    Source,
+    SourceSettings,
+)
 
 
 def scheme_of(url: str) -> str:
@@ -23,10 +31,19 @@ def open_format(name: str, settings: FormatSettings) -> Format:
 
 
 def open_outlet(settings: OutletSettings) -> Outlet:
+    outlet: Outlet = _open_to_write("ncgt_stream.outlets", settings)
+    return outlet
+
+
+def open_publication(settings: OutletSettings) -> Publication:
+    publication: Publication = _open_to_write("ncgt_stream.publications", settings)
+    return publication
+
+
+def _open_to_write(group: str, settings: OutletSettings) -> Any:
     if "://" not in settings.url:
         raise UserError("name the topic to write to by a URL, such as kafka://HOST:PORT/TOPIC")
-    outlet: Outlet = load("ncgt_stream.outlets", scheme_of(settings.url), "URL scheme to write to")(settings)
-    return outlet
+    return load(group, scheme_of(settings.url), "URL scheme to write to")(settings)
 
 
 def load(group: str, name: str, what: str) -> Any:

@@ -4,7 +4,8 @@ A source is found by its URL's scheme in the entry point group `ncgt_stream.conn
 `SourceSettings`. A URL without a scheme has the scheme `file`. A format is found by name in the group
 `ncgt_stream.formats`, and is called with `FormatSettings`. Either raises `UserError` to stop the service
 with a message. The service calls both from one thread at a time. An `Outlet`, which carries results away, is
-found by scheme in the group `ncgt_stream.outlets`, and is called with `OutletSettings`.
+found by scheme in the group `ncgt_stream.outlets`, and is called with `OutletSettings`. So is a
+`Publication`, the target of `--publish`, in the group `ncgt_stream.publications`.
 """
 
 from collections.abc import Collection, Mapping, Sequence
@@ -31,6 +32,10 @@ class SourceSettings:
     """For a source that can ask its server to send only what the format will use."""
     window: float | None = None
     accumulate: bool = False
+    directed_pairs: bool = False
+    """Each message is about one direction of a pair, so one key for both makes compaction unsafe."""
+    needs_tombstones: bool = False
+    """The format deletes by tombstones, so a source that may have dropped some has lost messages."""
     accept_missing_history: bool = False
     """On a first start, the user agrees to do without old messages that the graph needs."""
     accept_lost_messages: bool = False
@@ -49,6 +54,8 @@ class Records:
     times: list[float] | None = None
     """The Unix seconds that the transport stamped on each message, if it does; NaN where it did not."""
     keys: list[bytes | None] | None = None
+    rejected: dict[int, str] = field(default_factory=dict)
+    """The index of each message that the source already knows to be bad, and the cause."""
 
 
 class Source(Protocol):
@@ -103,8 +110,10 @@ class Messages:
     times: NDArray[np.float64]
     """The transport's timestamps, or else the time of arrival: the default for an event's time."""
     latest: NDArray[np.float64]
-    """The latest believable event time of each message. The service sets aside a message with a later
-    one; a format that keeps state rejects it first, so that its state does not change."""
+    """The latest believable event time of each message. With a later one, the service sets an add aside,
+    and gives a removal the time in `times`. An `ordered` format does both itself."""
+    partitions: Sequence[str] = ()
+    """Of each message."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,7 +136,14 @@ class Format(Protocol):
     """The engine's settings, where the format settles them. None leaves them to the user."""
     ordered: bool = False
     """The events are right only in the order decoded, and the format vouches for their times. The service
-    then neither reorders nor merges them by time."""
+    then leaves the events alone, and merges the messages by `times`."""
+    needs_tombstones: bool = False
+    """A message with a key and no value deletes something."""
+
+    def times(self, messages: Messages) -> NDArray[np.float64] | None:
+        """For an `ordered` format: the time of each message, or NaN, by which partitions are merged before
+        `decode`. It must not use or change the state. None leaves them in the order read."""
+        return None
 
     def decode(self, messages: Messages) -> Decoded:
         """Never raises on a bad message. Recovery decodes messages again, so the result must depend on
@@ -146,12 +162,8 @@ class Format(Protocol):
 class OutletSettings:
     url: str
     options: Mapping[str, str] = field(default_factory=dict)
-    suffix: str = ""
-    """Goes after the name in the URL."""
     partitions: int = 1
     """For a topic that has to be created."""
-    table: bool = False
-    """The last value of each key must stay for ever, and a value of None deletes its key."""
     archive: bool = False
     """Every message should stay, however old or large."""
 
@@ -163,15 +175,70 @@ class DeliveryError(UserError):
 class Outlet(Protocol):
     name: str
     """For logs, so it holds no secret."""
-    identity: str
-    """Differs even between two of the same name, on other servers or made at other times."""
 
     def send(
-        self, keys: Sequence[bytes | None], values: Sequence[bytes | None], *, wait: bool = True
+        self,
+        keys: Sequence[bytes | None],
+        values: Sequence[bytes | None],
+        *,
+        wait: bool = True,
+        times: Sequence[float | None] | None = None,
     ) -> None:
-        """Write in order. With `wait`, return only once these and all earlier messages are safe."""
+        """Write in order. With `wait`, return only once these and all earlier messages are safe.
 
-    def read_table(self) -> dict[bytes, bytes]:
-        """The last value of each key that has not been deleted."""
+        `times` are the Unix seconds to stamp on the messages, by default the present.
+        """
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Bookmark:
+    """How far a publication has come. It is kept with the publication, so it outlasts the service's state."""
+
+    mark: str | None = None
+    """Names the history that was published."""
+    next_id: int = 0
+    next_event: int = 0
+    """No community id or event number from these on has ever been published."""
+    time: float | None = None
+    """The engine's clock."""
+    source: str | None = None
+    """What the service was reading."""
+
+
+@dataclass(frozen=True, slots=True)
+class Published:
+    bookmark: Bookmark
+    membership: Mapping[bytes, bytes]
+
+
+class DisplacedError(UserError):
+    """Another service has claimed the publication."""
+
+
+class Publication(Protocol):
+    """A table of node -> community and a log of events, with one owner at a time."""
+
+    names: Sequence[str]
+    """For logs, and for `Source.reads`."""
+
+    def peek(self) -> Bookmark:
+        """The bookmark, without disturbing the owner."""
+
+    def claim(self) -> Published:
+        """Become the owner. Nothing that an earlier one sends is published after this."""
+
+    def send(
+        self,
+        bookmark: Bookmark,
+        nodes: Sequence[bytes],
+        communities: Sequence[bytes | None],
+        events: Mapping[int, bytes],
+    ) -> None:
+        """Write all of it or none. Raises `DeliveryError` or `DisplacedError`."""
+
+    def check(self) -> bool:
+        """Mend what was deleted, and say whether the table must be filled anew. Raises as `send` does."""
 
     def close(self) -> None: ...

@@ -2,8 +2,10 @@
 
 import gc
 import logging
-from collections.abc import Iterable, Iterator
+import secrets
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, Final
 
@@ -12,26 +14,34 @@ from ncgt_stream.batch import EventBatch
 from ncgt_stream.engine import Engine
 from ncgt_stream.errors import UserError
 from ncgt_stream.live.control import Control
+from ncgt_stream.live.durability.backup import Backup
 from ncgt_stream.live.durability.checkpointer import Checkpointer
+from ncgt_stream.live.durability.contents import Checkpoint
 from ncgt_stream.live.durability.folder import StateFolder
+from ncgt_stream.live.durability.journal import BrokenJournalError
 from ncgt_stream.live.ingest.batch_size import MAX_EVENTS, BatchSize
-from ncgt_stream.live.ingest.dead_letters import DeadLetters
-from ncgt_stream.live.ingest.progress import Checkpoint, Progress
+from ncgt_stream.live.ingest.dead_letters import FILE_NAME, DeadLetters, printable
+from ncgt_stream.live.ingest.intake import BadMessage
+from ncgt_stream.live.ingest.progress import Progress
 from ncgt_stream.live.ingest.reader import Handoff, Reader
-from ncgt_stream.live.options import ServiceOptions, require_same
-from ncgt_stream.live.plugins import open_format, open_outlet, open_source, scheme_of
-from ncgt_stream.live.protocols import FormatSettings, Outlet, OutletSettings, Source, SourceSettings
-from ncgt_stream.live.publishing import publisher as publish
+from ncgt_stream.live.ingest.removals import OverruledRemovals
+from ncgt_stream.live.options import ADJUSTABLE, ServiceOptions, require_same
+from ncgt_stream.live.plugins import open_format, open_outlet, open_publication, open_source, scheme_of
+from ncgt_stream.live.protocols import FormatSettings, OutletSettings, Source, SourceSettings
+from ncgt_stream.live.publishing import ownership
+from ncgt_stream.live.publishing.adoption import Adoption
+from ncgt_stream.live.publishing.publisher import Publisher
+from ncgt_stream.live.publishing.trail import Trail
+from ncgt_stream.metrics import Problem
 from ncgt_stream.web.server import Server
 from ncgt_stream.words import graph_size, plural
 
 log = logging.getLogger(__name__)
 
-_TURNS_AHEAD = 64
+_STEPS_AHEAD: Final = 64
 """About a second of batches, so that reading goes on through a slow one."""
-
-DEAD_LETTERS: Final = "dead-letters.jsonl"
 _PUBLISH_GRACE_SECONDS: Final = 3.0
+_BACKUP_GRACE_SECONDS: Final = 20.0
 
 
 class Service:
@@ -47,8 +57,9 @@ class Service:
     server: Server
 
     def __init__(self, options: ServiceOptions) -> None:
-        if options.publish and options.state is None:
-            raise UserError("--publish needs state: without it, each start would give out the same ids anew")
+        for name in ("publish", "backup"):
+            if getattr(options, name) and options.state is None:
+                raise UserError(f"--{name} needs state: leave out --no-state")
         self._options = options
         self._format = open_format(
             options.format, FormatSettings(options.format_options, options.graph.window)
@@ -56,11 +67,11 @@ class Service:
         self._engine_settings = options.engine_settings(self._format)
         self._control = Control()
         self._folder: StateFolder | None = None
-        self._saver: Checkpointer | None = None
-        self._publisher: publish.Publisher | None = None
-        self._published: list[str] = []
-        """The outlets that this state has ever published to."""
-        self._unsent: list[publish.Event] = []
+        self._backup: Backup | None = None
+        self._checkpointer: Checkpointer | None = None
+        self._publisher: Publisher | None = None
+        self._adoption: Adoption | None = None
+        self._bad_in_recovery: list[BadMessage] = []
 
     def __enter__(self) -> "Service":
         with ExitStack() as self._stack:
@@ -78,84 +89,160 @@ class Service:
 
     def run(self) -> None:
         """Until `stop` is called, or the source ends."""
-        pace, saver = BatchSize(), self._saver
+        batch_size, checkpointer = BatchSize(), self._checkpointer
         reader = Reader(
             options=self._options,
             source=self._source,
             progress=self._progress,
             dead_letters=self._dead_letters,
             journal=self._folder.journal if self._folder and self._publisher else None,
-            pace=pace,
+            batch_size=batch_size,
             control=self._control,
-            checkpoint_due=saver.claim if saver else lambda step: False,
+            checkpointer=checkpointer,
         )
-        sinks: list[pipeline.Sink] = [pace, self._publisher] if self._publisher else [pace]
-        with _rare_collections(), pipeline.ahead(reader, _TURNS_AHEAD) as turns:
-            self._apply(self._batches(turns), sinks)
-        self._control.report("service", "stopping")
+        sinks: list[pipeline.Sink] = [batch_size, OverruledRemovals(self.server.metrics.removals_overruled)]
+        with _rare_collections(), pipeline.ahead(reader, _STEPS_AHEAD) as handoffs:
+            self._apply(self._batches(handoffs), [*sinks, self._publisher] if self._publisher else sinks)
+        if self._adoption and reader.ended and self.engine.node_count:
+            self._adopt(self._adoption)
+        self._control.report("starting", "stopping")
         if self._publisher:
             self._publisher.finish(_PUBLISH_GRACE_SECONDS)
-        if saver:
-            saver.wait()
-            if saver.saved_step != self._progress.step:
-                saver.save(self._complete(self._progress.state()))
-        if reader.failure:
-            raise reader.failure
-        log.info("Stopped with %s%s.", self._summary(), f", saved in {self._options.state}" if saver else "")
+        if self._folder:
+            ownership.note_displacement(self._control.failure, self._folder.path)
+        if checkpointer:
+            checkpointer.wait()
+            if checkpointer.is_behind(self._progress.step):
+                self._save()
+        if self._backup:
+            self._backup.finish(_BACKUP_GRACE_SECONDS)
+        if failure := self._control.failure or reader.failure:
+            raise failure
+        if reader.ended and (cause := self._progress.unreadable()):
+            raise UserError(f"{printable(cause)}. Is this the right --format?")
+        log.info(
+            "Stopped with %s%s.", self._summary(), f", saved in {self._folder.path}" if self._folder else ""
+        )
 
     def _start(self) -> None:
-        options, saved = self._options, None
+        options = self._options
         if options.state is not None:
             self._folder = self._stack.enter_context(closing(StateFolder(options.state)))
-        # The title is shown to whoever may use the API, and a URL's query or user part may hold a secret.
-        title = options.url.partition("?")[0].rpartition("@")[2]
         self.server = self._stack.enter_context(
-            Server(options.listen, token_file=options.token_file, title=title)
+            Server(options.listen, token_file=options.token_file, title=options.title())
         )
-        self._control.on_change = lambda problem: setattr(self.server, "not_ready", problem)
-        self._control.report("service", "starting")
-        if self._folder and (content := self._folder.load()):
-            saved = Checkpoint(*content)
-            require_same(saved.meta["settings"], self._settings(), self._folder.path)
-        self._progress = Progress(self._format, saved)
-        if saved is None:
-            self._open_source()  # First, so that a wrong address is reported before the engine compiles.
-            self._progress.position = self._source.position()
-            self._attach(Engine(**self._engine_settings), None)
+        self._control.on_change = self._show_problems
+        self._control.report("starting", "starting")
+        if self._folder and (saved := self._load(self._folder)):
+            is_saved = self._recover(saved, self._folder)
         else:
-            self._recover(saved)
-        if self._folder:
-            saved_step = None if saved is None else saved.meta["step"]
-            self._saver = Checkpointer(
-                self.engine, self._folder, self.server.metrics, options.checkpoint_every, saved_step
-            )
-            self._stack.callback(self._saver.wait)
+            is_saved = self._begin()
         self._open_dead_letters()
-        if options.publish:
-            self._open_publisher(options.publish)
-        elif self._saver and saved is None:
-            self._saver.save(self._complete(self._progress.state()))
-        self._note(Handoff(None, [], sum(self._source.lag().values()), connected=True))
-        self._control.report("service", None)
+        if self._folder:
+            self._open_checkpointer(self._folder, is_saved=is_saved)
+        if self._folder and options.publish:
+            self._open_publisher(options.publish, self._folder)
+        elif self._checkpointer:
+            self._trail.fork()
+        self.server.metrics.set_lag(sum(self._source.lag().values()))
+        self.server.metrics.set_connected(True)
+        self._control.report("starting", None)
         log.info("Ready at %s", self.server.url)
 
-    def _recover(self, saved: Checkpoint) -> None:
-        assert self._folder is not None
-        self._attach(Engine.from_state(*saved.part("engine")), saved.meta["server"])
-        self._published, self._unsent = saved.meta["published"], saved.meta["unsent"]
-        self._apply(
-            self._progress.replay(self._folder.journal),
-            [lambda batch, update, seconds: self._unsent.extend(publish.as_json(update.events))],
-        )
+    def _load(self, folder: StateFolder) -> Checkpoint | None:
+        if url := self._options.backup:
+            backup = Backup(url, self._options.backup_options, self._control)
+            self._backup = self._stack.enter_context(closing(backup))
+            if not folder.checkpoints():
+                folder.clear()
+                backup.restore(folder.path)
+        with _requiring_every_part(folder):
+            saved = folder.load()
+            self._id = saved.meta["id"] if saved else secrets.token_hex(8)
+            if saved and Progress.read_nothing(saved):
+                log.info("No message could be read before, so the source is read anew.")
+                saved = None
+        if saved is None:
+            folder.clear()
+        return saved
+
+    def _begin(self) -> bool:
+        """A first start. Like `_recover`, it says whether a checkpoint on disk leads to the present state."""
+        self._progress, self._trail = Progress(self._format, self._engine_settings, None), Trail(None)
+        self._open_source()  # First, so that a wrong address is reported before the engine compiles.
+        self._progress.position = self._source.position()
+        self._attach(Engine(**self._engine_settings), None)
+        self._await_initial(self._options.initial is not None)
+        return False
+
+    def _recover(self, saved: Checkpoint, folder: StateFolder) -> bool:
+        with _requiring_every_part(folder):
+            require_same(saved.meta["settings"], self._settings(), folder.path)
+            self._progress = Progress(self._format, self._engine_settings, saved)
+            self._trail = Trail(saved.meta["trail"])
+            self._attach(Engine.from_state(*saved.part("engine")), saved.meta["server"])
+            self._await_initial(saved.meta["initial_pending"])
+        self._is_repeatable = not saved.is_upgraded
+        self._apply(self._replayed(folder), [lambda batch, update, seconds: self._trail.extend(update)])
         steps = self._progress.step - saved.meta["step"]
         replayed = f", after {plural(steps, 'step')} of the journal" if steps else ""
-        log.info("Resuming from %s with %s%s.", self._folder.path, self._summary(), replayed)
+        log.info("Resuming from %s with %s%s.", folder.path, self._summary(), replayed)
         self._open_source()
+        wanted = {name: self._engine_settings[name] for name in ADJUSTABLE}
+        if any(getattr(self.engine.settings, name) != value for name, value in wanted.items()):
+            log.info("Going on with %s.", " and ".join(f"{name} {value:g}" for name, value in wanted.items()))
+            self._apply_update(partial(self.engine.configure, **wanted))
+            return False
+        self._saved_step = saved.meta["step"]
+        return self._is_repeatable
+
+    def _replayed(self, folder: StateFolder) -> Iterator[EventBatch]:
+        """Whether these batches lead to the published ids is not assumed: the trail shows it."""
+        progress = self._progress
+        try:
+            for entry, findings, batch in progress.replay(folder.journal.replay(progress.step)):
+                if entry.core != Engine.core:  # That version may have let these messages pass.
+                    self._bad_in_recovery += findings.bad
+                    self._is_repeatable = False
+                if batch is not None:
+                    yield batch
+        except BrokenJournalError as error:
+            log.warning("The journal ends early, so the rest is read from the source again: %s.", error)
+            folder.journal.forget_from(progress.step)
+
+    def _apply_update(self, change: Any) -> None:
+        """A change that comes from no batch, and is told like one."""
+        with self.server.lock:
+            update = change()
+            self.server.sink(EventBatch([], []), update, 0.0)
+        self._trail.extend(update)
 
     def _attach(self, engine: Engine, remembered: dict[str, Any] | None) -> None:
         self.engine = engine
         self.server.attach(engine, remembered)
-        self._control.report("service", "starting")
+        self._control.report("starting", "starting")
+
+    def _await_initial(self, pending: bool) -> None:
+        if pending and self._options.initial is not None:
+            self._await(Adoption(self._options.initial))
+
+    def _await(self, adoption: Adoption) -> None:
+        self._adoption = adoption
+        self._control.report("adoption", "building the graph, to take over the given community ids")
+
+    def _adopt(self, adoption: Adoption) -> None:
+        with self.server.lock:
+            adoption.apply(self.engine)
+            self.server.forget_events()
+            columns = self.engine.membership_columns()
+        self._adoption = None
+        self._trail.restart(self.engine.next_id, self.engine.next_event)
+        if self._publisher:
+            self._publisher.catch_up(*columns)
+        if self._checkpointer:
+            self._checkpointer.outdate()
+        self._control.report("adoption", None)
+        log.info("Took over the community ids of %s.", plural(len(adoption.membership), "node"))
 
     def _open_source(self) -> None:
         options = self._options
@@ -167,51 +254,70 @@ class Service:
             format_options=options.format_options,
             window=options.graph.window,
             accumulate=options.graph.accumulate,
+            directed_pairs=self._engine_settings["directed"] and not self._format.ordered,
+            needs_tombstones=self._format.needs_tombstones,
             accept_missing_history=options.accept_missing_history,
             accept_lost_messages=options.accept_lost_messages,
         )
         self._source: Source = self._stack.enter_context(closing(open_source(settings)))
 
-    def _open_outlet(self, url: str, **purpose: Any) -> Outlet:
-        outlet = open_outlet(OutletSettings(url, self._options.outlet_options, **purpose))
-        self._stack.callback(outlet.close)
-        if self._source.reads(outlet.name):
-            raise UserError(f"the service would read what it writes to {outlet.name}; choose another topic")
-        return outlet
+    def _refuse_loop(self, *names: str) -> None:
+        for name in filter(self._source.reads, names):
+            raise UserError(f"the service would read what it writes to {name}; choose another topic")
 
     def _open_dead_letters(self) -> None:
         where, outlet = self._options.dead_letters, None
-        path = (self._options.state or Path()) / DEAD_LETTERS
+        path = (self._options.state or Path()) / FILE_NAME
         if where and "://" in where:
-            outlet = self._open_outlet(where, archive=True)
+            outlet = open_outlet(OutletSettings(where, self._options.outlet_options, archive=True))
+            self._stack.callback(outlet.close)
+            self._refuse_loop(outlet.name)
         elif where:
             path = Path(where)
             path.touch(0o600)  # Better to fail now than at the first bad message.
             if path.is_dir():
                 raise UserError(f"--dead-letters needs a file or a topic, and {path} is a folder")
-        self._dead_letters = DeadLetters(path, outlet, self._source.describe)
+        self._dead_letters = DeadLetters(path, outlet, self._source.describe, self._folder)
+        if self._bad_in_recovery:
+            self._dead_letters.keep(self._bad_in_recovery)
 
-    def _open_publisher(self, url: str) -> None:
-        assert self._folder is not None
-        assert self._saver is not None
-        membership = self._open_outlet(url, suffix=publish.MEMBERSHIP_SUFFIX, table=True)
-        events = self._open_outlet(url, suffix=publish.EVENTS_SUFFIX)
-        table = membership.read_table()
-        if membership.identity not in self._published:
-            if table:
-                raise UserError(
-                    f"{membership.name} holds communities that did not come from the state in "
-                    f"{self._folder.path}, so their ids would change meaning. Publish under another prefix, "
-                    f"or delete {membership.name} and {events.name}"
-                )
-            self._published.append(membership.identity)
-            self._saver.save(self._complete(self._progress.state()))
-        publisher = publish.Publisher(membership, events, self._folder.journal.sync, self._control)
+    def _open_checkpointer(self, folder: StateFolder, *, is_saved: bool) -> None:
+        metrics, every = self.server.metrics, self._options.checkpoint_every
+        self._checkpointer = Checkpointer(self.engine, folder, self._backup, metrics, self._control, every)
+        self._stack.callback(self._checkpointer.wait)
+        if self._backup:
+            self._backup.start(self._id)
+        if is_saved:
+            self._checkpointer.resume(self._saved_step)
+        else:
+            self._save()
+
+    def _open_publisher(self, url: str, folder: StateFolder) -> None:
+        publication = open_publication(OutletSettings(url, self._options.outlet_options))
+        self._stack.callback(publication.close)
+        self._refuse_loop(*publication.names)
+        source = self._options.title().rstrip("/").rpartition("/")[2]
+        published, is_ours = ownership.claim(publication, self._trail, source, folder.path)
+        publisher = Publisher(
+            publication,
+            self._trail,
+            self._control,
+            source=source,
+            sync=folder.journal.sync,
+            clock=lambda: self.engine.time,
+        )
         self._publisher = self._stack.enter_context(closing(publisher))
-        with self.server.lock:
-            nodes, communities = self.engine.membership_columns()
-        publisher.catch_up(table, nodes, communities, self._unsent)
-        log.info("Publishing to %s and %s.", membership.name, events.name)
+        publisher.start(published)
+        log.info("Publishing to %s.", ", ".join(publication.names))
+        if not is_ours:
+            self._await(adoption := Adoption.of(published))
+            if adoption.is_due(self.engine, caught_up=False, idle=False):
+                self._adopt(adoption)
+            self._save()  # Else a crash would bring back the trail that `claim` has ended.
+        elif self._adoption is None:
+            with self.server.lock:
+                columns = self.engine.membership_columns()
+            publisher.catch_up(*columns)
 
     def _apply(self, batches: Iterable[EventBatch], sinks: list[pipeline.Sink]) -> None:
         try:
@@ -220,35 +326,51 @@ class Service:
             self.stop()  # The reader may be waiting for a full disk.
             raise
 
-    def _batches(self, turns: Iterable[Handoff | Checkpoint]) -> Iterator[EventBatch]:
+    def _batches(self, handoffs: Iterable[Handoff | Checkpoint]) -> Iterator[EventBatch]:
         """The pipeline asks for the next batch only when the last is through all the sinks."""
-        for turn in turns:
-            if isinstance(turn, Handoff):
-                if turn.batch is not None:
-                    yield turn.batch
-                self._note(turn)
-            elif self._saver:
-                self._saver.save_in_background(self._complete(turn))
+        for handoff in handoffs:
+            if isinstance(handoff, Handoff):
+                if handoff.batch is not None:
+                    yield handoff.batch
+                self._after(handoff)
+            elif self._checkpointer and self._checkpointer.attempt(partial(self._complete, handoff)):
+                self._checkpointer.save_in_background(handoff)
 
-    def _note(self, turn: Handoff) -> None:
+    def _after(self, handoff: Handoff) -> None:
         metrics = self.server.metrics
-        for message in turn.bad:
+        for message in handoff.findings.bad:
             metrics.bad_message(message.reason)
-        metrics.set_lag(turn.lag)
-        metrics.set_connected(turn.connected)
-        self._control.report("source", None if turn.connected else "the source does not answer")
-        if self._publisher:
-            self._publisher.check()
+        metrics.events_retimed(handoff.findings.retimed)
+        metrics.set_lag(handoff.lag)
+        if self._publisher and self._publisher.wants_everything:
+            with self.server.lock:
+                columns = self.engine.membership_columns()
+            self._publisher.send_everything(*columns)
+        idle = handoff.caught_up and handoff.batch is None
+        if self._adoption and self._adoption.is_due(self.engine, caught_up=handoff.caught_up, idle=idle):
+            self._adopt(self._adoption)
 
-    def _complete(self, state: Checkpoint) -> Checkpoint:
+    def _show_problems(self, problems: Mapping[Problem, str], not_ready: str | None) -> None:
+        self.server.not_ready = not_ready
+        if hasattr(self, "engine"):
+            self.server.metrics.set_problems(problems)
+            self.server.metrics.set_connected("source" not in problems)
+
+    def _save(self) -> None:
+        assert self._checkpointer is not None
+        self._checkpointer.save(self._complete(self._progress.checkpoint()))
+
+    def _complete(self, checkpoint: Checkpoint) -> Checkpoint:
         """Add to the reader's part of a checkpoint. Ingest pauses for this, and not for the writing."""
-        assert self._saver is not None
+        assert self._checkpointer is not None
         with self.server.lock:
-            state.add("engine", *self._saver.copy_engine())
-            state.meta["server"] = self.server.remember()
-        unsent = self._publisher.unsent_events() if self._publisher else self._unsent
-        state.meta.update(settings=self._settings(), published=list(self._published), unsent=unsent)
-        return state
+            self._checkpointer.copy_engine(checkpoint)
+            checkpoint.meta["server"] = self.server.remember()
+        initial = self._adoption is not None and self._adoption.published is None
+        checkpoint.meta.update(
+            id=self._id, settings=self._settings(), trail=self._trail.saved(), initial_pending=initial
+        )
+        return checkpoint
 
     def _settings(self) -> dict[str, Any]:
         return {
@@ -261,6 +383,14 @@ class Service:
     def _summary(self) -> str:
         with self.server.lock:
             return graph_size(self.engine.node_count, self.engine.edge_count, self.engine.community_count)
+
+
+@contextmanager
+def _requiring_every_part(folder: StateFolder) -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise UserError(f"{folder.newest} is not whole: it lacks {error}") from None
 
 
 @contextmanager

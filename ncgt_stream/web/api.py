@@ -125,7 +125,18 @@ class _LongResponse(StreamingResponse):
             await super().__call__(scope, receive, send)
 
 
-router = APIRouter(prefix="/api")
+async def _refuse_unknown_parameters(request: Request) -> None:
+    """Else a filter that does not exist would seem to have been applied."""
+    known = [parameter.alias for parameter in request.scope["route"].dependant.query_params]
+    for name in request.query_params:
+        if name not in known:
+            takes = ", ".join(known) or "none"
+            raise HTTPException(
+                422, f"query.{name:.100}: there is no such parameter; this path takes {takes}"
+            )
+
+
+router = APIRouter(prefix="/api", dependencies=[Depends(_refuse_unknown_parameters)])
 
 
 @router.get("/summary")

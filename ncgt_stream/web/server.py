@@ -21,6 +21,7 @@ from ncgt_stream.engine_lock import EngineLock
 from ncgt_stream.errors import UserError
 from ncgt_stream.metrics import CONTENT_TYPE, Metrics
 from ncgt_stream.web import access, api, pages, schemas
+from ncgt_stream.web.connections import BoundedProtocol, connection_limit
 from ncgt_stream.web.recent import Recent
 
 if TYPE_CHECKING:
@@ -63,7 +64,10 @@ class Server:
         config = uvicorn.Config(
             access.Guard(self._app, loopback=self._loopback, token=self._token),
             lifespan="off",
-            http="h11",  # It limits the size of a request's head.
+            http=BoundedProtocol,  # It is built on h11, which limits the size of a request's head.
+            backlog=max(
+                8, connection_limit() // 4
+            ),  # As many are accepted at once, before any can be closed.
             ws="none",
             log_config=None,
             log_level="error",
@@ -101,6 +105,12 @@ class Server:
         self._recent = Recent(engine, remembered["events"] if remembered else [])
         self._app.state.graph = api.Graph(engine, self.lock, self._recent, self._title)
         self.not_ready = None
+
+    def forget_events(self) -> None:
+        """The engine has adopted other ids, so the events up to here are about none of its communities."""
+        graph = self._app.state.graph
+        graph.recent = self._recent = Recent(graph.engine, [])
+        self.metrics.read_engine()
 
     def sink(self, batch: EventBatch, update: Update, seconds: float) -> None:
         """Note a batch for the metrics, event feed and timeline. Call it before letting go of `lock`."""

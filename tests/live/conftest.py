@@ -8,7 +8,8 @@ from ncgt_connectors.kafka.settings import CLIENTS
 
 from benchmarks.live import Topics
 from tests.live.support import PASSWORD, Running
-from tools.broker import Broker, BrokerUnavailableError, fetch
+from tools.broker import Broker, fetch
+from tools.maven import UnavailableError
 
 _numbers = itertools.count()
 
@@ -40,7 +41,7 @@ def broker(tmp_path_factory, certificates):
     """Apache Kafka, also listening for SASL over TLS, and for TLS with client certificates."""
     try:
         fetch()
-    except BrokerUnavailableError as error:
+    except UnavailableError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
     modules = "org.apache.kafka.common.security"
     scram = f"{modules}.scram.ScramLoginModule required;"
@@ -50,7 +51,11 @@ def broker(tmp_path_factory, certificates):
         "ssl.truststore.type": "PEM",
         "ssl.truststore.location": certificates / "client.pem",
         "listener.name.ssl.ssl.client.auth": "required",
-        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512,OAUTHBEARER",
+        "listener.name.sasl_ssl.oauthbearer.sasl.jaas.config": (
+            f'{modules}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";'
+        ),
+        "log.cleaner.backoff.ms": 100,
         "listener.name.sasl_ssl.plain.sasl.jaas.config": (
             f'{modules}.plain.PlainLoginModule required user_ann="{PASSWORD}";'
         ),

@@ -1,4 +1,5 @@
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import fields
@@ -8,6 +9,7 @@ from ncgt_stream.live.options import GraphOptions, ServiceOptions
 from ncgt_stream.live.service import Service
 
 PASSWORD = "correct-horse-7"
+COMPACTED = {"cleanup.policy": "compact", "segment.ms": "100", "min.cleanable.dirty.ratio": "0"}
 
 
 def edge(source, target, **more):
@@ -23,6 +25,18 @@ def cliques(count, size=5, start=0):
         for a in range(size)
         for b in range(a)
     ]
+
+
+def compact(topics, name, filler):
+    """Have the broker compact all that the topic holds. The message `filler` closes the last segment."""
+
+    def is_compacted():
+        time.sleep(0.15)
+        topics.write(name, [filler])
+        keys = [key for key, _ in topics.read(name) if key != filler[0]]
+        return len(keys) == len(set(keys))
+
+    until(is_compacted, "compaction", 60)
 
 
 class Running(Endpoint):

@@ -5,7 +5,8 @@ from confluent_kafka import TopicPartition
 from confluent_kafka.admin import OffsetSpec
 from typer.testing import CliRunner
 
-from benchmarks.live import Process, saved_engine, weights_of
+from benchmarks.live import Process, weights_of
+from ncgt_stream import Engine
 from ncgt_stream.cli import build_app
 from tests.live.support import cliques
 
@@ -31,7 +32,7 @@ def test_run_takes_its_options_from_the_environment_and_saves_on_sigterm(topics,
         service.ready().until(lambda: service.metric("ncgt_events_total") == 2, "both events")
         assert service.get("healthz")[0] == service.get("readyz")[0] == 200
         assert service.end(signal.SIGTERM) == 0
-    engine = saved_engine(tmp_path)
+    engine = Engine.load(tmp_path)
     assert (engine.settings.window, weights_of(engine)) == (3600, {("a", "b"): 2})
 
 

@@ -2,9 +2,11 @@ import json
 import math
 import re
 import runpy
+import signal
 import subprocess
 import time
 from contextlib import contextmanager
+from typing import get_args
 from urllib.error import URLError
 from urllib.parse import urlencode, urlsplit
 
@@ -12,6 +14,7 @@ import pytest
 import yaml
 
 from benchmarks.live import Endpoint, Process, until
+from ncgt_stream.metrics import SIZE_CLASSES, Problem
 from tests.ops.support import ROOT, program
 from tools.broker import free_port
 
@@ -34,6 +37,15 @@ def test_every_alert_has_a_test():
 
 def test_the_dashboard_is_what_its_script_builds():
     assert runpy.run_path(DASHBOARD.parents[1] / "dashboard.py")["build"]() == DASHBOARD.read_text()
+
+
+def test_the_first_row_shows_every_problem_and_only_the_present():
+    panels = json.loads(DASHBOARD.read_text())["panels"]
+    first_row = " ".join(panel["targets"][0]["expr"] for panel in panels if panel["id"] in range(101, 200))
+    assert [kind for kind in get_args(Problem) if kind not in first_row] == []
+    assert all(panel["targets"][0]["instant"] for panel in panels if panel["type"] == "stat")
+    (sizes,) = (panel for panel in panels if panel["title"] == "Communities by size")
+    assert [target["legendFormat"] for target in sizes["targets"]] == list(SIZE_CLASSES)
 
 
 def test_compose_publishes_on_loopback_only_and_mounts_what_exists():
@@ -97,4 +109,9 @@ def test_the_stack_gives_data_to_every_dashboard_query_and_alert(tmp_path, broke
         assert empty == []
         assert values("ncgt_modularity")[0] > 0.3
         assert values("ncgt_source_connected") == [1]
+        lights = [panel["targets"][0]["expr"] for panel in panels if panel["id"] in range(101, 200)]
+        assert list(map(values, lights)) == [[0]] * 6
+        engine.end(signal.SIGKILL)
+        until(lambda: values(lights[0]) == [1], "the first row to show it", 10)
+        assert list(map(values, lights[1:])) == [[]] * 5
     assert (tmp_path / "token").read_text().strip()

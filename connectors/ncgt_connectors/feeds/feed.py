@@ -2,11 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Collection
-from typing import Any, Generic, TypeVar
+from itertools import repeat
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
+from ncgt_connectors.feeds import format_1
 from ncgt_connectors.feeds.record_store import RecordStore
 from ncgt_connectors.messages import parse
 from ncgt_stream.batch import EventBatch
@@ -21,6 +24,23 @@ class Refused(Exception):
     """A message is bad. Raised before the message has changed anything."""
 
 
+class Envelope(NamedTuple):
+    """What the transport says of a message."""
+
+    key: bytes | None
+    partition: str
+    time: float
+    latest: float
+
+    def time_of(self, stated: float | None, *, removes: bool) -> float:
+        """As for plain messages, an absurd time costs an add its place, and a removal its time."""
+        if stated is not None and 0 <= stated <= self.latest:
+            return stated
+        if stated is None or removes:
+            return self.time
+        raise Refused(f"its timestamp, {stated:.0f} s after 1970, is not believable")
+
+
 class Feed(Format, Generic[T]):
     directed = True
     accumulate = False
@@ -31,22 +51,27 @@ class Feed(Format, Generic[T]):
         self._decoder = decoder
 
     @abstractmethod
-    def take(self, message: T, key: bytes | None, default_time: float, latest: float) -> None:
-        """Check one message, then `advance` to its time and enter it in the store."""
+    def own_times(self, payloads: list[bytes | None]) -> list[float]:
+        """The time that each message states, or NaN."""
 
-    def advance(self, time: float, latest: float) -> None:
-        if not 0 <= time <= latest:
-            raise Refused(f"its timestamp, {time:.0f} s after 1970, is not believable")
-        self.store.advance(time)
+    @abstractmethod
+    def take(self, message: T | None, envelope: Envelope) -> None:
+        """Check one message, then advance the store to its time and enter it. None is a tombstone."""
+
+    def times(self, messages: Messages) -> NDArray[np.float64]:
+        stated = np.array(self.own_times(messages.payloads), float)
+        return np.where(stated <= messages.latest, stated, np.nan)
 
     def decode(self, messages: Messages) -> Decoded:
         values, rejected = parse(self._decoder, messages.payloads)
         events, counts = self.store.events, []
-        rows = zip(values, messages.keys, messages.times.tolist(), messages.latest.tolist(), strict=True)
-        for index, (value, key, time, latest) in enumerate(rows):
+        columns = messages.partitions or repeat(""), messages.times.tolist(), messages.latest.tolist()
+        for index, (value, envelope) in enumerate(
+            zip(values, map(Envelope, messages.keys, *columns), strict=True)
+        ):
             try:
-                if value is not None:
-                    self.take(value, key, time, latest)
+                if index not in rejected:
+                    self.take(value, envelope)
             except Refused as refusal:
                 rejected[index] = str(refusal)
             counts.append(len(events))
@@ -66,7 +91,13 @@ class Feed(Format, Generic[T]):
         return self.store.state()
 
     def restore(self, arrays: Arrays, meta: dict[str, Any]) -> None:
+        if "orphans" in meta:
+            arrays, meta = format_1.upgrade(arrays, meta)
         self.store.restore(arrays, meta)
+        self.restore_own(meta)
+
+    def restore_own(self, meta: dict[str, Any]) -> None:
+        """Take back what a subclass added to `state`."""
 
 
 def account(value: object, place: str) -> str:

@@ -4,7 +4,7 @@ import gc
 import logging
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any, Final
 
@@ -16,6 +16,9 @@ from ncgt_connectors.kafka.clients import Partition
 from ncgt_connectors.kafka.settings import CLIENT_ID, KafkaSettings
 from ncgt_stream.errors import UserError
 
+log = logging.getLogger(__name__)
+
+LEAST_VERSION: Final = "2.4"
 _ATTEMPT_SECONDS: Final = 5.0
 _REFUSALS: Final = ("SaslAuthenticationFailed", "UnsupportedSaslMechanism", "CERTIFICATE_VERIFY_FAILED")
 
@@ -34,6 +37,15 @@ class Survey:
     """A topic that is made anew gets a new id. Brokers before Kafka 2.8 have none."""
     ends: dict[Partition, int]
     """The offset up to which each partition can be read: an open transaction holds it back."""
+    asked_at: float
+
+    def of(self, topic: str) -> dict[Partition, int]:
+        return {partition: end for partition, end in self.ends.items() if partition.topic == topic}
+
+    def shrank_since(self, earlier: "Survey", topic: str | None = None) -> bool:
+        """Where topics have no ids, this is the sign of one that was made anew."""
+        before = earlier.ends if topic is None else earlier.of(topic)
+        return any(self.ends.get(at, 0) < end for at, end in before.items() if not self.ids[at.topic])
 
 
 class _Complaints(logging.Handler):
@@ -62,11 +74,14 @@ if not _client_log.level:
 
 def connect(client: Callable[..., Any], settings: KafkaSettings, **options: Any) -> Any:
     """One of kafka-python's clients, once a broker has answered it."""
-    options |= settings.security.for_kafka_python()
+    try:
+        options |= settings.security.for_kafka_python()
+    except UserError as error:  # A token's server may be away for a while, like a broker.
+        raise ClusterError(str(error)) from None
     deadline = time.monotonic() + settings.wait
     complaints = _Complaints()
-    if "sasl_plain_password" in options and _client_log.isEnabledFor(logging.DEBUG):
-        _client_log.setLevel(logging.INFO)  # At the debug level, kafka-python writes the password out.
+    if "sasl_mechanism" in options and _client_log.isEnabledFor(logging.DEBUG):
+        _client_log.setLevel(logging.INFO)  # At the debug level, kafka-python writes secrets out.
     _client_log.addHandler(complaints)
     try:
         while True:
@@ -114,7 +129,7 @@ class Cluster:
         self._admin = connect(KafkaAdminClient, settings, request_timeout_ms=10_000)
 
     def survey(self, topics: Collection[str]) -> Survey:
-        ids, partitions = {}, []
+        ids, partitions, now = {}, [], time.time()
         with self._asking(f"about {', '.join(topics)}"):
             for topic in self._admin.describe_topics(list(topics)):
                 name, problem = topic["name"], errors.for_code(topic["error_code"])
@@ -124,7 +139,7 @@ class Cluster:
                     raise problem(name)
                 ids[name] = str(topic["topic_id"]) if topic.get("topic_id") else None
                 partitions += [Partition(name, part["partition_index"]) for part in topic["partitions"]]
-        return Survey(ids, self._offsets(sorted(partitions), OffsetSpec.LATEST))
+        return Survey(ids, self._offsets(sorted(partitions), OffsetSpec.LATEST), now)
 
     def await_survey(self, topics: Collection[str], *, expected: bool = False) -> Survey:
         """A survey, tried until the time to wait is over: a broker answers before its partitions are up."""
@@ -146,22 +161,50 @@ class Cluster:
         return self._offsets(partitions, max(0, int(seconds * 1000)))
 
     def newest_stamp(self, partitions: Collection[Partition]) -> float:
-        found = self._list(partitions, OffsetSpec.MAX_TIMESTAMP).values()
-        return float(max(entry.timestamp for entry in found)) / 1000
+        """Up to a second early, and not after the present. Only Kafka 3 could be asked outright."""
+        early, late = 0.0, time.time()
+        while late - early > 1:
+            middle = (early + late) / 2
+            is_reached = max(self.offsets_at(partitions, middle).values()) >= 0
+            early, late = (middle, late) if is_reached else (early, middle)
+        return early
 
-    def cleanup_policy(self, topic: str) -> set[str]:
-        """Of "compact" and "delete". Empty if the user may not read the topic's configuration."""
-        resource = ConfigResource(ConfigResourceType.TOPIC, topic, ["cleanup.policy"])
+    def configs(self, topic: str, *, own: bool = False) -> dict[str, str]:
+        """With `own`, only what is set on the topic itself. Empty if the user may not read them."""
         with self._asking(f"for the configuration of {topic}"):
+            resource = ConfigResource(ConfigResourceType.TOPIC, topic)
             found = self._admin.describe_configs([resource], config_filter="all")["topic"][topic]
-        return {word.strip() for entry in found.values() for word in entry["value"].split(",")}
+        return {
+            name: entry["value"]
+            for name, entry in found.items()
+            if not own or entry["config_source"] == "DYNAMIC_TOPIC_CONFIG"
+        }
 
-    def create(self, topic: str, partitions: int, configs: Mapping[str, str]) -> None:
-        with self._asking(f"to create topic {topic}"):
-            try:
-                self._admin.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
-            except errors.TopicAlreadyExistsError:
-                return
+    def configure(self, topic: str, configs: Mapping[str, str]) -> None:
+        resource = ConfigResource(ConfigResourceType.TOPIC, topic, dict(configs))
+        with self._asking(f"to configure topic {topic}"):
+            answer = self._admin.alter_configs([resource], raise_on_unknown=False)["topic"][topic]
+            if answer != "OK":
+                raise errors.KafkaError(answer)
+
+    def ensure(self, topic: str, partitions: int, *choices: Mapping[str, str]) -> None:
+        """Create the topic if it is missing, with the first configuration that the brokers allow."""
+        try:
+            self.await_survey([topic])
+            return
+        except MissingTopicError:
+            pass
+        with self._asking(f"to create topic {topic}"), suppress(errors.TopicAlreadyExistsError):
+            for configs in choices:
+                try:
+                    self._admin.create_topics({topic: {"num_partitions": partitions, "configs": configs}})
+                except (errors.PolicyViolationError, errors.InvalidConfigurationError):
+                    if configs is choices[-1]:
+                        raise
+                else:
+                    log.info("Created topic %s.", topic)
+                    break
+        self.await_survey([topic], expected=True)
 
     def commit(self, group: str, offsets: Mapping[Partition, int]) -> None:
         commits = {TopicPartition(*where): OffsetAndMetadata(at, "", -1) for where, at in offsets.items()}
@@ -174,12 +217,10 @@ class Cluster:
         self._admin.close()
 
     def _offsets(self, partitions: Collection[Partition], spec: int) -> dict[Partition, int]:
-        return {Partition(*where): found.offset for where, found in self._list(partitions, spec).items()}
-
-    def _list(self, partitions: Collection[Partition], spec: int) -> Any:
         specs = {TopicPartition(*partition): spec for partition in partitions}
         with self._asking("for offsets"):
-            return self._admin.list_partition_offsets(specs, "read_committed")
+            found = self._admin.list_partition_offsets(specs, "read_committed")
+        return {Partition(*where): entry.offset for where, entry in found.items()}
 
     @contextmanager
     def _asking(self, what: str) -> Iterator[None]:
@@ -187,4 +228,6 @@ class Cluster:
             yield
         except errors.KafkaError as error:
             cause = str(error).partition("Request '")[0].rstrip(": ")
+            if isinstance(error, errors.UnsupportedVersionError):
+                cause += f"; the brokers must be Kafka {LEAST_VERSION} or later"
             raise ClusterError(f"asked Kafka at {self._settings.where} {what}, and got {cause}") from None

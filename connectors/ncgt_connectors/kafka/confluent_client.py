@@ -2,15 +2,16 @@
 
 import logging
 import math
-from collections.abc import Collection, Mapping, Sequence
-from itertools import groupby
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import groupby, repeat
 from typing import Any, Final
 
 import confluent_kafka
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from ncgt_connectors.kafka import clients
-from ncgt_connectors.kafka.clients import OffsetGoneError, Partition
+from ncgt_connectors.kafka.clients import Column, OffsetGoneError, Partition, Times
 from ncgt_connectors.kafka.settings import CLIENT_ID, KafkaSettings
 from ncgt_stream.errors import UserError
 from ncgt_stream.live.protocols import DeliveryError, Records
@@ -28,7 +29,7 @@ _UNREADABLE: Final = (
 
 def _common(settings: KafkaSettings) -> dict[str, Any]:
     return {
-        **settings.security.properties,
+        **settings.security.for_librdkafka(),
         "bootstrap.servers": settings.where,
         "client.id": CLIENT_ID,
         "allow.auto.create.topics": False,
@@ -39,7 +40,7 @@ def _common(settings: KafkaSettings) -> dict[str, Any]:
 
 
 class Consumer:
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: KafkaSettings, isolation: str) -> None:
         self._client = confluent_kafka.Consumer(
             _common(settings)
             | {
@@ -47,7 +48,7 @@ class Consumer:
                 "enable.auto.commit": False,
                 "enable.auto.offset.store": False,
                 "auto.offset.reset": "error",
-                "isolation.level": "read_committed",
+                "isolation.level": isolation,
                 "check.crcs": True,
                 "fetch.max.bytes": clients.FETCH_BYTES,
                 "fetch.wait.max.ms": clients.FETCH_WAIT_MS,
@@ -88,7 +89,7 @@ class Consumer:
 
 
 class Producer:
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
         self._failures: list[KafkaError] = []
         self._client = confluent_kafka.Producer(
             _common(settings)
@@ -100,20 +101,40 @@ class Producer:
                 "message.timeout.ms": clients.DELIVERY_MS,
                 "delivery.report.only.error": True,
                 "on_delivery": lambda error, _: self._failures.append(error),
+                "retry.backoff.ms": 5,
             }
+            | ({"transactional.id": transactional_id} if transactional_id else {})
         )
+        if transactional_id:
+            try:
+                self._client.init_transactions(clients.DELIVERY_MS / 1000)
+            except KafkaException as error:
+                cause = clients.NO_TRANSACTIONS.format(error.args[0].str(), transactional_id)
+                raise DeliveryError(cause) from None
 
-    def send(self, topic: str, keys: Sequence[bytes | None], values: Sequence[bytes | None]) -> None:
+    def send(self, topic: str, keys: Column, values: Column, times: Times = None) -> None:
         produce = self._client.produce
-        try:
-            for key, value in zip(keys, values, strict=True):
+        stamps = repeat(0) if times is None else [round(1000 * (time or 0)) for time in times]
+        with _delivering(f"cannot write to topic {topic}"):
+            for key, value, stamp in zip(keys, values, stamps, strict=False):
                 try:
-                    produce(topic, value, key)
+                    produce(topic, value, key, timestamp=stamp)
                 except BufferError:
                     self.flush()
-                    produce(topic, value, key)
-        except KafkaException as error:
-            raise DeliveryError(f"cannot write to topic {topic}: {error.args[0].str()}") from None
+                    produce(topic, value, key, timestamp=stamp)
+
+    def begin(self) -> None:
+        with _delivering("cannot begin a transaction"):
+            self._client.begin_transaction()
+
+    def commit(self) -> None:
+        self.flush()
+        with _delivering("cannot commit"):
+            self._client.commit_transaction(clients.DELIVERY_MS / 1000)
+
+    def serve(self) -> None:
+        with suppress(KafkaException):  # The next write meets it too.
+            self._client.poll(0)
 
     def flush(self) -> None:
         try:
@@ -127,8 +148,17 @@ class Producer:
             raise DeliveryError(f"Kafka did not take a message: {cause}")
 
     def close(self) -> None:
-        self._client.purge(blocking=False)
-        self._client.poll(0)
+        with suppress(KafkaException):
+            self._client.purge(blocking=False)
+        self.serve()
+
+
+@contextmanager
+def _delivering(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise DeliveryError(f"{failure}: {error.args[0].str()}") from None
 
 
 def _is_data(message: Message) -> bool:

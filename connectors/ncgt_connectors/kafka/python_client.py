@@ -1,15 +1,16 @@
 """The adapter for kafka-python."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from itertools import repeat
 from typing import Any, Final
 
 from kafka import KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.errors import KafkaError, LogTruncationError, OffsetOutOfRangeError
 
 from ncgt_connectors.kafka import clients
-from ncgt_connectors.kafka.clients import OffsetGoneError, Partition
+from ncgt_connectors.kafka.clients import Column, OffsetGoneError, Partition, Times
 from ncgt_connectors.kafka.cluster import connect, is_passing
 from ncgt_connectors.kafka.settings import KafkaSettings
 from ncgt_stream.errors import UserError
@@ -20,13 +21,13 @@ _UNCONFIRMED: Final = 20_000
 
 
 class Consumer:
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: KafkaSettings, isolation: str) -> None:
         self._client = connect(
             KafkaConsumer,
             settings,
             enable_auto_commit=False,
             auto_offset_reset="none",
-            isolation_level="read_committed",
+            isolation_level=isolation,
             allow_auto_create_topics=False,
             fetch_max_bytes=clients.FETCH_BYTES,
             fetch_max_wait_ms=clients.FETCH_WAIT_MS,
@@ -77,11 +78,13 @@ class Consumer:
 
 
 class Producer:
-    def __init__(self, settings: KafkaSettings) -> None:
+    def __init__(self, settings: KafkaSettings, transactional_id: str | None) -> None:
         self._client = connect(
             KafkaProducer,
             settings,
             enable_idempotence=True,
+            transactional_id=transactional_id,
+            retry_backoff_ms=10,
             acks="all",
             allow_auto_create_topics=False,
             batch_size=2**18,
@@ -93,15 +96,32 @@ class Producer:
             metrics_enabled=False,
         )
         self._unconfirmed: list[Any] = []
-
-    def send(self, topic: str, keys: Sequence[bytes | None], values: Sequence[bytes | None]) -> None:
-        for key, value in zip(keys, values, strict=True):
+        if transactional_id:
             try:
-                self._unconfirmed.append(self._client.send(topic, value, key))
+                self._client.init_transactions()
             except KafkaError as error:
-                raise DeliveryError(f"cannot write to topic {topic}: {error}") from None
-            if len(self._unconfirmed) >= _UNCONFIRMED:
-                self.flush()
+                self.close()
+                raise DeliveryError(clients.NO_TRANSACTIONS.format(error, transactional_id)) from None
+
+    def send(self, topic: str, keys: Column, values: Column, times: Times = None) -> None:
+        stamps = repeat(None) if times is None else [time and round(1000 * time) for time in times]
+        with _delivering(f"cannot write to topic {topic}"):
+            for key, value, stamp in zip(keys, values, stamps, strict=False):
+                self._unconfirmed.append(self._client.send(topic, value, key, timestamp_ms=stamp))
+                if len(self._unconfirmed) >= _UNCONFIRMED:
+                    self.flush()
+
+    def begin(self) -> None:
+        with _delivering("cannot begin a transaction"):
+            self._client.begin_transaction()
+
+    def commit(self) -> None:
+        self.flush()
+        with _delivering("cannot commit"):
+            self._client.commit_transaction()
+
+    def serve(self) -> None:
+        """It asks for a token whenever it connects."""
 
     def flush(self) -> None:
         sent, self._unconfirmed = self._unconfirmed, []
@@ -120,6 +140,14 @@ class Producer:
         self._client._sender.join(1)
         with suppress(KafkaError):
             self._client.close(timeout=0)
+
+
+@contextmanager
+def _delivering(failure: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaError as error:
+        raise DeliveryError(f"{failure}: {error}") from None
 
 
 def _native(partitions: Collection[Partition]) -> list[Any]:

@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Final
 
+from ncgt_connectors.kafka import oauth
 from ncgt_stream.errors import UserError
 
 log = logging.getLogger(__name__)
 
-_SECRETS: Final = ("sasl.password", "ssl.key.password")
+_REGISTRY: Final = "schema.registry."
+_SECRETS: Final = ("sasl.password", "ssl.key.password", oauth.SECRET, f"{_REGISTRY}basic.auth.user.info")
 _NAMES: Final = (
     "security.protocol",
     "sasl.mechanism",
@@ -20,27 +22,42 @@ _NAMES: Final = (
     "ssl.ca.location",
     "ssl.certificate.location",
     "ssl.key.location",
+    f"{_REGISTRY}ssl.ca.location",
+    *oauth.NAMES,
     *_SECRETS,
     *(f"{name}.file" for name in _SECRETS),
 )
 _PROTOCOLS: Final = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
-_MECHANISMS: Final = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512")
+_MECHANISMS: Final = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
 
 
 @dataclass(frozen=True, slots=True)
 class Security:
     properties: dict[str, str] = field(repr=False)
     """Under librdkafka's names."""
+    tokens: oauth.Tokens | None = field(default=None, repr=False)
 
     @property
     def protocol(self) -> str:
         return self.properties["security.protocol"]
 
+    def for_librdkafka(self) -> dict[str, Any]:
+        others = (oauth.PREFIX, _REGISTRY)
+        settings = {name: value for name, value in self.properties.items() if not name.startswith(others)}
+        return settings | ({"oauth_cb": self.tokens.for_librdkafka} if self.tokens else {})
+
+    def for_registry(self) -> dict[str, str]:
+        given = self.properties.items()
+        return {name.removeprefix(_REGISTRY): value for name, value in given if name.startswith(_REGISTRY)}
+
     def for_kafka_python(self) -> dict[str, Any]:
         settings: dict[str, Any] = {"security_protocol": self.protocol}
         if self.protocol.endswith("SSL"):
             settings["ssl_context"] = self._ssl_context()
-        if self.protocol.startswith("SASL"):
+        if self.tokens:
+            self.tokens.current()  # The client would hide the cause of a failure.
+            settings |= {"sasl_mechanism": "OAUTHBEARER", "sasl_oauth_token_provider": self.tokens}
+        elif self.protocol.startswith("SASL"):
             settings["sasl_mechanism"] = self.properties["sasl.mechanism"]
             settings["sasl_plain_username"] = self.properties["sasl.username"]
             settings["sasl_plain_password"] = self.properties["sasl.password"]
@@ -69,7 +86,8 @@ def read_security(path: str | None) -> Security:
         if file := properties.pop(f"{name}.file", None):
             properties[name] = _read_text(Path(file)).rstrip("\r\n")
     _settle_protocol(properties)
-    return Security(properties)
+    has_tokens = properties.get("sasl.mechanism") == "OAUTHBEARER"
+    return Security(properties, oauth.Tokens(properties) if has_tokens else None)
 
 
 def _settle_protocol(properties: dict[str, str]) -> None:
@@ -82,10 +100,13 @@ def _settle_protocol(properties: dict[str, str]) -> None:
     if (sasl and not protocol.startswith("SASL")) or (tls and not protocol.endswith("SSL")):
         raise UserError(f"security.protocol {protocol} would not use the sasl.* or ssl.* settings given")
     if protocol.startswith("SASL"):
-        properties["sasl.mechanism"] = properties.get("sasl.mechanism", "PLAIN").upper()
-        if properties["sasl.mechanism"] not in _MECHANISMS:
+        usual = "OAUTHBEARER" if any(name.startswith(oauth.PREFIX) for name in properties) else "PLAIN"
+        mechanism = properties["sasl.mechanism"] = properties.get("sasl.mechanism", usual).upper()
+        if mechanism not in _MECHANISMS:
             raise UserError(f"sasl.mechanism must be one of {', '.join(_MECHANISMS)}")
-        if not (properties.get("sasl.username") and properties.get("sasl.password")):
+        if mechanism != "OAUTHBEARER" and not (
+            properties.get("sasl.username") and properties.get("sasl.password")
+        ):
             raise UserError(f"{protocol} needs sasl.username and sasl.password (or sasl.password.file)")
 
 

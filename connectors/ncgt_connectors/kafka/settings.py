@@ -14,7 +14,7 @@ from ncgt_stream.errors import UserError
 CLIENTS: Final = ("kafka-python", "confluent")
 CLIENT_ID: Final = "ncgt-stream"
 
-_OPTIONS: Final = ("client", "config", "group", "wait")
+_OPTIONS: Final = ("client", "config", "group", "registry", "wait")
 _URL: Final = re.compile(r"kafka://(?P<servers>[^/?]+)/(?P<topics>[^/?]+)/?(?:\?(?P<query>.*))?", re.I)
 _SERVER: Final = re.compile(r"(?P<host>\[[0-9a-fA-F:.]+\]|[\w.-]+)(?::(?P<port>\d{1,5}))?")
 _TOPIC: Final = re.compile(r"[a-zA-Z0-9._-]{1,249}")
@@ -31,6 +31,7 @@ class KafkaSettings:
     """Seconds to wait at the start for the brokers to answer."""
     wait_for_topics: bool
     """A missing topic is most often misspelt, so it is waited for only if `wait` was given."""
+    registry: str | None
 
     @property
     def where(self) -> str:
@@ -65,7 +66,16 @@ def parse(url: str, options: Mapping[str, str]) -> KafkaSettings:
         group=options.get("group") or CLIENT_ID,
         wait=parse_duration(options.get("wait", "10s")),
         wait_for_topics="wait" in options,
+        registry=options.get("registry"),
     )
+
+
+def parse_one(url: str, options: Mapping[str, str]) -> tuple[KafkaSettings, str]:
+    """For a URL that must name one topic."""
+    settings = parse(url, options)
+    if len(settings.topics) != 1:
+        raise UserError(f"name one topic to write to, not {', '.join(settings.topics)}")
+    return settings, settings.topics[0]
 
 
 def _server(text: str) -> str:

@@ -11,7 +11,9 @@ from typing import Any, Final, NoReturn
 from ncgt_connectors.kafka import start
 from ncgt_connectors.kafka.clients import OffsetGoneError, Partition, open_consumer
 from ncgt_connectors.kafka.cluster import Cluster, ClusterError, Survey
+from ncgt_connectors.kafka.compaction import Compaction
 from ncgt_connectors.kafka.settings import KafkaSettings, parse
+from ncgt_connectors.registry import RegistryUnavailableError, open_transcoder
 from ncgt_stream.errors import ThrottledLog, UserError
 from ncgt_stream.live.protocols import Records, Source, SourceSettings
 from ncgt_stream.words import plural
@@ -31,14 +33,21 @@ class KafkaSource(Source):
         with ExitStack() as stack:
             cluster = stack.enter_context(closing(Cluster(kafka)))
             self._survey = cluster.await_survey(kafka.topics, expected=kafka.wait_for_topics)
+            self._compaction = Compaction(cluster, kafka.topics, settings)
+            self._transcoder = None
+            if kafka.registry:
+                self._transcoder = open_transcoder(kafka.registry, kafka.security.for_registry(), settings)
             choose = start.first_offsets if settings.position is None else start.resumed_offsets
-            self._offsets = choose(cluster, self._survey, settings)
+            self._offsets = choose(cluster, self._survey, self._compaction, settings)
             self._consumer = stack.enter_context(closing(open_consumer(kafka)))
             self._consumer.add(self._offsets)
             stack.pop_all()
         self._ids = self._survey.ids
         self._held: set[Partition] = set()
         self._skipped_at = 0.0
+        self._undecoded: list[Records] = []
+        """What was fetched while the schema registry did not answer."""
+        self._warn = ThrottledLog(log, burst=1, seconds=60)
         self._watcher = _Watcher(kafka, cluster, self._survey, self._offsets)
         log.info(
             "Reading %s of %s at %s with %s; %s waiting.",
@@ -50,11 +59,21 @@ class KafkaSource(Source):
         if self._watcher.survey is not self._survey:
             self._adopt(self._watcher.survey)
         try:
-            polled = self._consumer.poll(timeout, limit)
+            polled = self._undecoded or self._consumer.poll(timeout, limit)
         except OffsetGoneError as error:
             self._explain(error)
+        try:
+            polled, self._undecoded = list(map(self._transcoder, polled)) if self._transcoder else polled, []
+        except RegistryUnavailableError as error:
+            self._undecoded = polled
+            self._warn("Waiting for the schema registry: %s.", error)
+            time.sleep(timeout)
+            return []
+        offsets = dict(self._offsets)
         for records in polled:
-            self._offsets[Partition.named(records.partition)] = records.offsets[-1] + 1
+            self._compaction.check(records, offsets)
+            offsets[Partition.named(records.partition)] = records.offsets[-1] + 1
+        self._offsets.update(offsets)
         if not polled or time.monotonic() > self._skipped_at + _SKIP_SECONDS:
             self._skip_markers()
         return polled
@@ -63,6 +82,8 @@ class KafkaSource(Source):
         topics: dict[str, Any] = {topic: {"id": id_, "offsets": []} for topic, id_ in self._ids.items()}
         for partition, offset in sorted(self._offsets.items()):
             topics[partition.topic]["offsets"].append(offset)
+        for topic, read_at in self._compaction.read_at.items():
+            topics[topic]["read_at"] = read_at
         return topics
 
     def lag(self) -> dict[str, int]:
@@ -78,7 +99,7 @@ class KafkaSource(Source):
         self._held = held
 
     def connected(self) -> bool:
-        return self._watcher.connected
+        return self._watcher.connected and not self._undecoded
 
     def reads(self, outlet: str) -> bool:
         return outlet in self._kafka.topics
@@ -94,7 +115,11 @@ class KafkaSource(Source):
         for topic, id_ in survey.ids.items():
             if start.is_recreated(self._ids[topic], id_):
                 raise UserError(f"topic {topic} was deleted and made anew. {start.WAYS_ON}")
-        self._survey = survey
+        earlier, self._survey = self._survey, survey
+        behind = {at.topic for at, end in earlier.ends.items() if self._offsets[at] < end}
+        self._compaction.note_read(behind, earlier.asked_at)
+        for loss in self._compaction.expired(behind):
+            raise UserError(f"messages were lost: {loss}. {start.WAYS_ON}")
         if added := {partition: 0 for partition in survey.ends if partition not in self._offsets}:
             log.info("Now also reading %s.", ", ".join(map(str, added)))
             self._consumer.add(added)

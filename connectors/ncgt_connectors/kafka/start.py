@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from ncgt_connectors.kafka.clients import Partition
 from ncgt_connectors.kafka.cluster import Cluster, Survey
+from ncgt_connectors.kafka.compaction import Compaction
 from ncgt_stream.errors import UserError
 from ncgt_stream.live.protocols import SourceSettings
 
@@ -18,12 +19,14 @@ WAYS_ON: Final = (
 )
 
 
-def first_offsets(cluster: Cluster, survey: Survey, settings: SourceSettings) -> dict[Partition, int]:
+def first_offsets(
+    cluster: Cluster, survey: Survey, compaction: Compaction, settings: SourceSettings
+) -> dict[Partition, int]:
     beginnings = cluster.beginnings(survey.ends)
     cut = {partition: offset for partition, offset in beginnings.items() if offset > 0}
     if cut and settings.window is not None:
         # Nothing that matters is missing from a partition that still has a message older than the window.
-        since = min(cluster.newest_stamp(survey.ends), time.time()) - settings.window
+        since = cluster.newest_stamp(survey.ends) - settings.window
         within = cluster.offsets_at(cut, since)
         cut = {
             partition: offset
@@ -32,7 +35,7 @@ def first_offsets(cluster: Cluster, survey: Survey, settings: SourceSettings) ->
         }
     problems = [f"{_name(partition)} begins at offset {offset:,}" for partition, offset in cut.items()]
     if settings.accumulate:
-        compacted = [topic for topic in survey.ids if "compact" in cluster.cleanup_policy(topic)]
+        compacted = compaction.compacted()
         problems += [f"topic {topic} is compacted, and --accumulate counts repeats" for topic in compacted]
     _stop_unless(
         settings.accept_missing_history,
@@ -43,7 +46,9 @@ def first_offsets(cluster: Cluster, survey: Survey, settings: SourceSettings) ->
     return beginnings
 
 
-def resumed_offsets(cluster: Cluster, survey: Survey, settings: SourceSettings) -> dict[Partition, int]:
+def resumed_offsets(
+    cluster: Cluster, survey: Survey, compaction: Compaction, settings: SourceSettings
+) -> dict[Partition, int]:
     saved: Mapping[str, Any] = settings.position
     if saved.keys() != survey.ids.keys():
         raise UserError(
@@ -62,7 +67,10 @@ def resumed_offsets(cluster: Cluster, survey: Survey, settings: SourceSettings) 
         if problem := gap(partition, offset, beginning, survey.ends[partition]):
             problems.append(problem)
         offsets[partition] = min(max(offset, beginning), survey.ends[partition])
+    problems += compaction.expired({at.topic for at, end in survey.ends.items() if offsets[at] < end})
     _stop_unless(settings.accept_lost_messages, "messages were lost", problems, WAYS_ON)
+    if problems:
+        compaction.note_read((), time.time())
     return offsets
 
 

@@ -28,7 +28,7 @@ _PREFIX: Final = "journal-"
 
 
 class JournalEntry(msgspec.Struct):
-    """One turn of the reader: what it polled, where it cut, and how many events it gave the engine."""
+    """One step of the reader: what it polled, where it cut, and how many events it gave the engine."""
 
     number: int
     polled: list[Records]
@@ -36,8 +36,14 @@ class JournalEntry(msgspec.Struct):
     now: float
     max_skew: float
     lateness: float
+    core: str = ""
+    """`Engine.core` of the writer. Format 1 named none."""
     cut: float = 0.0
     count: int = 0
+
+
+class BrokenJournalError(UserError):
+    pass
 
 
 class Journal:
@@ -86,16 +92,16 @@ class Journal:
             if first < number:
                 continue
             if first > number:
-                raise self._broken(f"steps {number} to {first - 1} are missing")
+                raise BrokenJournalError(f"steps {number} to {first - 1} are missing")
             with path.open("r+b") as file:
                 while body := _read_frame(file):
                     yield msgspec.msgpack.decode(body, type=JournalEntry)
                     number += 1
-                if body is None:
-                    raise self._broken(f"{path.name} is damaged at step {number}")
-                # What follows was never whole, and what was replayed may be published now.
+                # What follows cannot be replayed, and what was replayed may be published now.
                 file.truncate()
                 os.fsync(file.fileno())
+                if body is None:
+                    raise BrokenJournalError(f"{path.name} is damaged at step {number}")
 
     def forget_before(self, number: int) -> None:
         """`number` is the step of a checkpoint, so a file ends just before it."""
@@ -103,16 +109,15 @@ class Journal:
             if first < number:
                 path.unlink()
 
+    def forget_from(self, number: int) -> None:
+        """Drop the steps from `number` on, which `replay` has stopped before."""
+        for first, path in self._files():
+            if first >= number:
+                path.unlink()
+
     def _files(self) -> list[tuple[int, Path]]:
         paths = self._folder.glob(_PREFIX + "[0-9]" * 12)
         return sorted((int(path.name.removeprefix(_PREFIX)), path) for path in paths)
-
-    def _broken(self, what: str) -> UserError:
-        return UserError(
-            f"the journal in {self._folder} cannot be replayed: {what}. Delete the files {_PREFIX}* to read "
-            "those messages from the source again; community ids published since the checkpoint may then "
-            "change their meaning"
-        )
 
 
 def _head(length: int, checksum: int) -> bytes:
@@ -120,19 +125,17 @@ def _head(length: int, checksum: int) -> bytes:
 
 
 def _read_frame(file: BinaryIO) -> bytes | None:
-    """The next body; empty, with the file left where the frame began, at a torn end; None for damage."""
-    start = file.tell()
+    """The next body; empty at a torn end, and None for damage. Those two leave the file at the frame."""
+    start, damaged = file.tell(), False
     head = file.read(_FRAME.size)
     if len(head) == _FRAME.size:
         length, checksum, _ = _FRAME.unpack(head)
         if head != _head(length, checksum):
             # After a power cut, a file can end in zeros that were never written.
-            if (head + file.read()).strip(b"\0"):
-                return None
+            damaged = bool((head + file.read()).strip(b"\0"))
         elif len(body := file.read(length)) == length:
             if crc32c(body) == checksum:
                 return body
-            if (body[-1:] + file.read()).strip(b"\0"):
-                return None
+            damaged = bool((body[-1:] + file.read()).strip(b"\0"))
     file.seek(start)
-    return b""
+    return None if damaged else b""

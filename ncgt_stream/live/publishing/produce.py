@@ -23,7 +23,7 @@ class _Message(msgspec.Struct, omit_defaults=True, gc=False):
     time: float | None = None
 
 
-def send(batches: Iterable[EventBatch], outlet: Outlet, *, paced: bool) -> Iterator[int]:
+def send(batches: Iterable[EventBatch], outlet: Outlet, *, paced: bool, directed: bool) -> Iterator[int]:
     """Yield the number of events in each piece sent. All have arrived once this ends without an error.
 
     An event's time goes in the message only. Kafka stamps the record with the present, or retention would
@@ -31,13 +31,13 @@ def send(batches: Iterable[EventBatch], outlet: Outlet, *, paced: bool) -> Itera
     """
     for batch in batches:
         for start in range(0, len(batch), _CHUNK):
-            keys, values = _encode(batch, slice(start, start + _CHUNK))
+            keys, values = _encode(batch, slice(start, start + _CHUNK), directed)
             outlet.send(keys, values, wait=paced)
             yield len(keys)
     outlet.send([], [])
 
 
-def _encode(batch: EventBatch, rows: slice) -> tuple[list[bytes], list[bytes]]:
+def _encode(batch: EventBatch, rows: slice, directed: bool) -> tuple[list[bytes], list[bytes]]:
     sources, targets = _texts(batch.sources[rows]), _texts(batch.targets[rows])
     ops = repeat(ADD) if batch.ops is None else batch.ops[rows].tolist()
     weights, times = (
@@ -49,9 +49,15 @@ def _encode(batch: EventBatch, rows: slice) -> tuple[list[bytes], list[bytes]]:
         else _Message(_WORDS[op], node=source, time=time)
         for op, source, target, weight, time in zip(ops, sources, targets, weights, times, strict=False)
     ]
-    encode = msgspec.json.encode
-    keys = [encode((a, b) if a <= b else (b, a)) for a, b in zip(sources, targets, strict=True)]
-    return keys, list(map(encode, messages))
+    return [_key(message, directed) for message in messages], list(map(msgspec.json.encode, messages))
+
+
+def _key(message: _Message, directed: bool) -> bytes:
+    """Compaction keeps the last message of each key, so two may share one only if the later settles all."""
+    encode, a, b = msgspec.json.encode, message.source, message.target
+    if a is None or b is None:
+        return encode(message.node) + b">" + message.op.encode()
+    return encode(a) + b">" + encode(b) if directed else encode((a, b) if a <= b else (b, a))
 
 
 def _texts(ids: Any) -> list[str]:

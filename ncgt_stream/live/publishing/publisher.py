@@ -2,88 +2,92 @@
 
 A thread does the sending, in the order of the batches. It first syncs the journal, so nothing is published
 that recovery would not arrive at again. What a crash leaves unsent is made up at the next start: the
-membership by comparing the topic with the engine, the events from the checkpoint and the journal.
+membership by comparing the topic with the engine, the events from the trail.
 """
 
 import logging
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, Final, NamedTuple
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any, Final
 
 import msgspec
 from numpy.typing import NDArray
 
 from ncgt_stream.batch import EventBatch
-from ncgt_stream.engine.events import LifecycleEvent
 from ncgt_stream.engine.update import Update
 from ncgt_stream.live.control import Control
-from ncgt_stream.live.protocols import Outlet
+from ncgt_stream.live.protocols import Bookmark, Publication, Published
+from ncgt_stream.live.publishing.trail import Changes, Trail, encode
 from ncgt_stream.words import plural
 
 log = logging.getLogger(__name__)
 
-MEMBERSHIP_SUFFIX: Final = ".membership"
-EVENTS_SUFFIX: Final = ".events"
-
 _MAX_BACKLOG: Final = 50_000
-"""With more moves than this unsent, the next batch waits."""
-
-Event = dict[str, Any]
-
-
-class _Changes(NamedTuple):
-    nodes: NDArray[Any]
-    communities: NDArray[Any]
-    events: list[Event]
+"""With more moves than this unsent, the next batch waits. One transaction holds no more."""
+_CHECK_SECONDS: Final = 1.0
 
 
 class Publisher:
-    """A sink of the pipeline. `sync` makes the journal durable."""
+    """A sink of the pipeline, which passes over all batches until `catch_up`.
+
+    `sync` makes the journal durable, and `clock` gives the engine's time.
+    """
 
     def __init__(
-        self, membership: Outlet, events: Outlet, sync: Callable[[], None], control: Control
+        self,
+        publication: Publication,
+        trail: Trail,
+        control: Control,
+        *,
+        source: str,
+        sync: Callable[[], None],
+        clock: Callable[[], float | None],
     ) -> None:
-        self._membership = membership
-        self._events = events
-        self._sync = sync
-        self._control = control
-        self._unsent: deque[_Changes] = deque()
-        self._backlog = 0
+        self.wants_everything = False
+        """The membership topic has been made anew, and waits for `send_everything`."""
+        self._publication, self._trail, self._control = publication, trail, control
+        self._source, self._sync, self._clock = source, sync, clock
+        self._table: Mapping[bytes, bytes] | None = None
+        """What the topic holds, until `catch_up`."""
+        self._unsent: deque[tuple[Changes, float | None]] = deque()
+        self._backlog = self._next_event = 0
         self._changed = threading.Condition()
         self._closed = False
-        self._failure: BaseException | None = None
+
+    def start(self, published: Published) -> None:
+        self._table, self._next_event = published.membership, published.bookmark.next_event
         threading.Thread(target=self._run, name="ncgt-publisher", daemon=True).start()
 
-    def catch_up(
-        self, table: dict[bytes, bytes], nodes: NDArray[Any], communities: NDArray[Any], events: list[Event]
-    ) -> None:
-        """Bring the membership topic from `table` to the given membership, and send `events`."""
-        keys, values = _differences(table, dict(zip(*_encode(nodes, communities), strict=True)))
+    def catch_up(self, nodes: NDArray[Any], communities: NDArray[Any]) -> None:
+        """Bring the topics to the given membership, and publish each batch from here on."""
+        assert self._table is not None
+        keys, values = _differences(self._table, dict(zip(*encode(nodes, communities), strict=True)))
+        self._table, events = None, self._trail.unsent(self._next_event)
         if keys or events:
-            log.info(
-                "Publishing %s and %s to catch up.", plural(len(keys), "change"), plural(len(events), "event")
-            )
-            self._deliver(keys, values, events)
+            counts = plural(len(keys), "change"), plural(len(events), "event")
+            log.info("Publishing %s and %s to catch up.", *counts)
+        self._enqueue(self._trail.up_to_date(keys, values, events))
+
+    def send_everything(self, nodes: NDArray[Any], communities: NDArray[Any]) -> None:
+        self.wants_everything = False
+        if self._table is None:
+            self._enqueue(self._trail.up_to_date(*encode(nodes, communities), []))
+        else:
+            self._table = {}
 
     def __call__(self, batch: EventBatch, update: Update, seconds: float) -> None:
-        if not len(update.moves) and not update.events:
-            return
-        with self._changed:
-            self._unsent.append(_Changes(update.moves.nodes, update.moves.new, as_json(update.events)))
-            self._backlog += len(update.moves)
-            self._changed.notify_all()
+        if self._table is None and (changes := self._trail.extend(update)):
+            self._enqueue(changes)
             self._wait_until(lambda: self._backlog <= _MAX_BACKLOG)
-
-    def unsent_events(self) -> list[Event]:
-        with self._changed:
-            return [event for changes in self._unsent for event in changes.events]
 
     def finish(self, grace: float) -> None:
         """Wait until all is sent, or for `grace` seconds from when the service is told to stop."""
+        self._wait_until(lambda: not self._unsent)
         with self._changed:
-            self._wait_until(lambda: not self._unsent)
-            if not self._changed.wait_for(lambda: not self._unsent, grace):
+            if not self._control.failure and not self._changed.wait_for(lambda: not self._unsent, grace):
                 log.warning("Some changes are not published yet. The next start will send them.")
 
     def close(self) -> None:
@@ -91,55 +95,65 @@ class Publisher:
             self._closed = True
             self._changed.notify_all()
 
-    def check(self) -> None:
-        if self._failure is not None and not self._control.stop.is_set():
-            raise self._failure
+    def _enqueue(self, changes: Changes) -> None:
+        with self._changed:
+            self._unsent.append((changes, self._clock()))
+            self._backlog += len(changes.keys)
+            self._changed.notify_all()
 
     def _wait_until(self, done: Callable[[], bool]) -> None:
-        while not done() and not self._control.stop.is_set():
-            self.check()
-            self._changed.wait(0.1)
+        with self._changed:
+            while not done() and not self._control.stop.is_set():
+                self._changed.wait(0.1)
 
     def _run(self) -> None:
+        self._checked_at = time.monotonic()
         try:
-            while pending := self._next():
-                self._sync()
-                keys: list[bytes] = []
-                values: list[bytes | None] = []
-                for changes in pending:
-                    more_keys, more_values = _encode(changes.nodes, changes.communities)
-                    keys += more_keys
-                    values += more_values
-                self._deliver(keys, values, [event for changes in pending for event in changes.events])
+            while True:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._unsent or self._closed, _CHECK_SECONDS)
+                    if self._closed:
+                        return
+                    pending = list(self._unsent)
+                if pending:
+                    self._sync()
+                    self._deliver([changes for changes, _ in pending], pending[-1][1])
+                else:
+                    self._control.insist("publish", "publish", self._check)
                 with self._changed:
                     for _ in pending:
-                        self._backlog -= len(self._unsent.popleft().nodes)
+                        self._backlog -= len(self._unsent.popleft()[0].keys)
                     self._changed.notify_all()
         except BaseException as error:
-            self._failure = error
+            if not self._control.stop.is_set():
+                self._control.fail(error)
 
-    def _next(self) -> list[_Changes]:
-        with self._changed:
-            self._changed.wait_for(lambda: self._unsent or self._closed)
-            return [] if self._closed else list(self._unsent)
+    def _check(self) -> None:
+        if time.monotonic() >= self._checked_at + _CHECK_SECONDS:
+            self.wants_everything |= self._publication.check()
+            self._checked_at = time.monotonic()
 
-    def _deliver(self, keys: Sequence[bytes], values: Sequence[bytes | None], events: list[Event]) -> None:
-        """Membership goes first, so that whoever sees an event finds the topic at least that recent."""
-        if keys:
-            self._control.insist("publish", lambda: self._membership.send(keys, values))
-        if events:
-            numbers = [b"%d" % event["number"] for event in events]
-            texts = list(map(msgspec.json.encode, events))
-            self._control.insist("publish", lambda: self._events.send(numbers, texts))
+    def _deliver(self, pending: list[Changes], clock: float | None) -> None:
+        """The mark goes first and the events last: a reader of either finds the membership no further on
+        than the one, and at least as far as the other."""
+        keys = [key for changes in pending for key in changes.keys]
+        values = [value for changes in pending for value in changes.values]
+        events = [event for changes in pending for event in changes.events]
+        last = pending[-1]
+        for start in range(0, max(len(keys), 1), _MAX_BACKLOG):
+            piece = slice(start, start + _MAX_BACKLOG)
+            due = events if piece.stop >= len(keys) else []
+            next_event = due[-1]["number"] + 1 if due else self._next_event
+            bookmark = Bookmark(last.mark, last.next_id, next_event, clock, self._source)
+            numbered = {event["number"]: msgspec.json.encode(event) for event in due}
+            send = partial(self._send, bookmark, keys[piece], values[piece], numbered)
+            self._control.insist("publish", "publish", send)
+            self._next_event = next_event
+        self._trail.confirm(last.mark, self._next_event)
 
-
-def as_json(events: Iterable[LifecycleEvent]) -> list[Event]:
-    return [msgspec.to_builtins(event, str_keys=True) for event in events]
-
-
-def _encode(nodes: NDArray[Any], communities: NDArray[Any]) -> tuple[list[bytes], list[bytes | None]]:
-    keys = [str(node).encode() for node in nodes.tolist()]
-    return keys, [None if community < 0 else b"%d" % community for community in communities.tolist()]
+    def _send(self, *content: Any) -> None:
+        self._check()
+        self._publication.send(*content)
 
 
 def _differences(

@@ -41,10 +41,10 @@ def test_every_flipped_byte_and_every_cut_is_noticed(tmp_path):
 
 def test_a_newer_format_is_refused_and_not_taken_for_damage(tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(checkpoint, "FORMAT", 2)
+        patch.setattr(checkpoint, "FORMAT", newer := checkpoint.FORMAT + 1)
         checkpoint.write(tmp_path / "file", {}, {})
-    assert struct.unpack_from("<I", (tmp_path / "file").read_bytes(), 8) == (2,)
-    with pytest.raises(UserError, match="format 2") as caught:
+    assert struct.unpack_from("<I", (tmp_path / "file").read_bytes(), 8) == (newer,)
+    with pytest.raises(UserError, match=f"format {newer}") as caught:
         checkpoint.read(tmp_path / "file")
     assert not isinstance(caught.value, DamagedCheckpointError)
 

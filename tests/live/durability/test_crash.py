@@ -5,11 +5,13 @@ import signal
 import pytest
 
 from benchmarks import crash
-from benchmarks.live import Process, membership_of, saved_engine, weights_of
+from benchmarks.live import Process, membership_of, weights_of
+from ncgt_stream import Engine
+from tools.broker import cluster
 
 
 def test_kills_and_a_broker_restart_lose_nothing(broker, tmp_path):
-    outcome = crash.trial(broker, tmp_path, events=40_000, kills=3, seed=1)
+    outcome = crash.trial([broker], tmp_path, events=40_000, kills=3, seed=1)
     assert outcome.kills.total() == 3
     assert [check for check, held in outcome.checks.items() if not held] == []
 
@@ -55,8 +57,16 @@ def test_a_full_disk_loses_nothing(topics, name, tmp_path, serve, publishing):
         assert "File too large" in service.log.splitlines()[-1]
 
     serve(url, accumulate=True, publish=url if publishing else None, drain=True).finish()
-    assert weights_of(saved_engine(state)) == expected
+    assert weights_of(Engine.load(state)) == expected
     if publishing:
-        assert topics.membership(name) == membership_of(saved_engine(state))
+        assert topics.membership(name) == membership_of(Engine.load(state))
     else:
         assert f'"value":"{"bad" * 100}"}}' in (state / "dead-letters.jsonl").read_text().splitlines()[0]
+
+
+@pytest.mark.slow
+def test_killing_a_partitions_leader_among_three_brokers_loses_nothing(tmp_path):
+    with cluster(tmp_path) as brokers:
+        outcome = crash.trial(brokers, tmp_path, events=120_000, kills=8, seed=2)
+    assert outcome.kills["a partition's leader"] == 4
+    assert [check for check, held in outcome.checks.items() if not held] == []

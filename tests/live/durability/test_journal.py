@@ -1,6 +1,7 @@
 import pytest
 
 from ncgt_stream.errors import UserError
+from ncgt_stream.live.durability.contents import Checkpoint
 from ncgt_stream.live.durability.folder import StateFolder
 from ncgt_stream.live.durability.journal import Journal, JournalEntry
 from ncgt_stream.live.protocols import Records
@@ -51,12 +52,12 @@ def test_missing_steps_are_noticed(tmp_path):
 def test_the_folder_keeps_two_checkpoints_and_the_journal_from_the_older(tmp_path):
     folder = StateFolder(tmp_path)
     for first in (0, 3, 6):
-        folder.save(first, {}, {"step": first})
+        folder.save(first, *Checkpoint({}, {"step": first}).stored())
         written(tmp_path, range(first, first + 3))
     checkpoints = sorted(tmp_path.glob("checkpoint-*"))
     assert len(checkpoints) == len(list(tmp_path.glob("journal-*"))) == 2
     checkpoints[-1].write_bytes(b"damaged")
-    assert folder.load()[1] == {"step": 3}
+    assert folder.load().meta["step"] == 3
     assert [entry.number for entry in folder.journal.replay(3)] == list(range(3, 9))
     checkpoints[0].write_bytes(b"")
     with pytest.raises(UserError, match="No whole checkpoint is left"):

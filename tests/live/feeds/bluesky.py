@@ -28,7 +28,7 @@ class Happening:
     time: float
     who: str
     operation: str
-    """create, update, delete, or an account's new status."""
+    """create, update, delete, sync, or an account's new status."""
     rkey: str = ""
     whom: str = ""
     collection: str = FOLLOW
@@ -38,16 +38,21 @@ class Happening:
         return round((START + self.time) * 1e6)
 
     def frame(self, version=1, seq=0):
-        if self.rkey:
+        digits = "234567abcdefghijklmnopqrstuvwxyz"
+        rev = "".join(digits[self.time_us << 10 >> shift & 31] for shift in range(60, -1, -5))
+        if self.operation == "sync":
+            kind, body = "sync", {"did": did(self.who), "rev": rev}
+        elif self.rkey:
             kind, body = (
                 "commit",
                 {"operation": self.operation, "collection": self.collection, "rkey": self.rkey},
             )
-            digits = "234567abcdefghijklmnopqrstuvwxyz"
-            body["rev"] = "".join(digits[self.time_us << 10 >> shift & 31] for shift in range(60, -1, -5))
+            body["rev"] = rev
             if self.whom:
                 post = {"uri": f"at://{did(self.whom)}/{POST}/3k", "cid": "bafy"}
                 body["record"] = {"subject": did(self.whom) if self.collection == FOLLOW else post}
+        elif self.operation == "active":
+            kind, body = "account", {"active": True, "did": did(self.who)}
         else:
             kind, body = "account", {"active": False, "did": did(self.who), "status": self.operation}
         if version == 1:
@@ -58,8 +63,9 @@ class Happening:
         return {"$type": "message", "payload": head | (body if self.rkey else {kind: body})}
 
 
-def life(count, seed, accounts=40):
-    """Follows, likes and their undoing; a few accounts are deleted. Times are a little out of order."""
+def life(count, seed, accounts=40, statuses=()):
+    """Follows, likes and their undoing; a few accounts are deleted, or get `statuses`. Times are a little
+    out of order."""
     rng = random.Random(seed)
     people, records, latest, story = [str(n) for n in range(accounts)], [], {}, []
     for step in range(count):
@@ -69,6 +75,11 @@ def life(count, seed, accounts=40):
             people.append(f"n{step}")
             records = [record for record in records if record[0] != who]
             story.append(Happening(step + 0.75, who, "deleted"))
+            continue
+        if statuses and luck < 0.04:
+            who = rng.choice(people)
+            latest[who] = max(step, latest.get(who, 0) + 1 / 64)
+            story.append(Happening(latest[who], who, rng.choice(statuses)))
             continue
         if luck < 0.4 and records:
             who, rkey, collection = records.pop(rng.randrange(len(records)))
@@ -85,17 +96,24 @@ def life(count, seed, accounts=40):
 
 def truth(story, collections=(FOLLOW,), window=None):
     """The graph after each happening has happened once."""
-    live = {}
+    live, hidden = {}, set()
     for event in story:
         key = event.who, event.collection, event.rkey
         if event.operation == "deleted":
             live = {key: record for key, record in live.items() if event.who not in (record.who, record.whom)}
+        elif event.operation == "sync":
+            live = {key: record for key, record in live.items() if record.who != event.who}
+        elif not event.rkey:
+            (hidden.discard if event.operation == "active" else hidden.add)(event.who)
         elif event.operation == "delete":
             live.pop(key, None)
         elif event.collection in collections:
             live[key] = event
     edge = -1 if window is None else max(event.time for event in story) - window
-    return ties((did(record.who), did(record.whom)) for record in live.values() if record.time > edge)
+    shown = (
+        record for record in live.values() if record.time > edge and not {record.who, record.whom} & hidden
+    )
+    return ties((did(record.who), did(record.whom)) for record in shown)
 
 
 class Server:
@@ -129,7 +147,7 @@ class Server:
         if self.refusals:
             self.refusals -= 1
             return connection.respond(503, "busy")
-        if url.path == XRPC and "wantedCollections" in query:
+        if url.path == XRPC and {"wantedCollections", "wantedDids"} & query.keys():
             return connection.respond(400, '{"error": "InvalidRequest"}')
         if url.path == XRPC and int(query.get("cursor", [self.floor + 1])[0]) <= self.floor:
             return connection.respond(400, '{"error": "CursorTooOld"}')
@@ -142,6 +160,10 @@ class Server:
         cursor = int(query.get("cursor", [1])[0])
         later = (index for index, event in enumerate(self.story) if event.time_us >= cursor)
         index = cursor - 1 if cursor < 1e15 else next(later, len(self.story))
+        if version == 2 and cursor >= 1e15 and index < self.floor:
+            notice = {"$type": f"{XRPC[6:]}#info", "name": "OutdatedCursor"}
+            connection.send(json.dumps({"$type": "message", "payload": notice}))
+        index, dids = min(index, len(self.story)), query.get("dids") or query.get("wantedDids")
         index = max(self.floor, index - self.flaky * self._rng.randrange(30))
         last = index + self._rng.randrange(100, 300) if self.flaky else None
         with suppress(ConnectionClosed):
@@ -151,7 +173,9 @@ class Server:
                         connection.recv(0.02)
                     continue
                 event, index = self.story[index], index + 1
-                if not event.rkey or event.collection in wanted:
+                if (not event.rkey or event.collection in wanted) and did(event.who) in (
+                    dids or [did(event.who)]
+                ):
                     for _ in range(1 + (self.flaky and self._rng.random() < 0.1)):
                         connection.send(json.dumps(event.frame(version, index)))
             if self._rng.random() < 0.5:

@@ -4,7 +4,6 @@ import json
 
 import numpy as np
 
-from benchmarks.live import saved_engine
 from ncgt_stream import Engine, pipeline
 from ncgt_stream.live.options import GraphOptions, ServiceOptions
 from ncgt_stream.live.protocols import FormatSettings, Messages
@@ -20,7 +19,7 @@ def drain(folder, url, format, **graph):
 
 
 def saved_graph(folder):
-    engine = saved_engine(folder / "state")
+    engine = Engine.load(folder / "state")
     engine.verify()
     return graph_of(engine)
 
@@ -42,11 +41,11 @@ class Fed:
         self.format = self._make()
         self.engine = Engine(directed=True, window=window)
 
-    def send(self, *messages, keys=None):
+    def send(self, *messages, keys=None, partitions=()):
         """Returns the causes for which messages were refused."""
         now, keys = np.full(len(messages), 2e9), keys or [None] * len(messages)
         self.decoded = self.format.decode(
-            Messages([*map(encoded, messages)], [*map(encoded, keys)], now, now)
+            Messages([*map(encoded, messages)], [*map(encoded, keys)], now, now, partitions)
         )
         assert len(self.decoded.origins) == len(self.decoded.events)
         pipeline.run([self.decoded.events], self.engine)

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import pytest
 from ncgt_connectors.feeds.jetstream import Jetstream
@@ -19,7 +20,7 @@ def frames(*story):
 @pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("seed", range(3))
 def test_the_graph_is_exact_through_redeliveries_and_restarts(seed, version, window):
-    story, rng = life(1500, seed, accounts=12), random.Random(seed)
+    story, rng = life(1500, seed, 12, ("active", "active", "takendown", "sync")), random.Random(seed)
     fed, done = Fed(Jetstream, window, ties="follows,likes"), 0
     while done < len(story):
         fresh = story[done : done + rng.randrange(1, 60)]
@@ -66,13 +67,43 @@ def test_an_update_moves_the_tie():
     assert fed.graph == {ANN_BO: 1}
 
 
-def test_only_deletion_removes_an_account_and_its_name_leaves_the_records():
+def test_a_deleted_account_stays_away_and_its_name_leaves_the_state():
     fed = Fed(Jetstream)
-    fed.send(*frames(Happening(1, "ann", "create", "1", "bo"), Happening(2, "bo", "deactivated")))
-    assert fed.graph == {ANN_BO: 1}
+    fed.send(*frames(Happening(1, "ann", "create", "1", "bo")))
     fed.send(*frames(Happening(4, "bo", "deleted"), Happening(3, "cy", "create", "1", "bo")))
+    fed.restart()
+    fed.send(*frames(Happening(10**7, "cy", "create", "2", "bo")))
     assert fed.engine.node_count == 0
-    assert b"invented" not in fed.format.state()[0]["names"].tobytes()
+    arrays, meta = fed.format.state()
+    assert b"invented" not in b"".join([repr(meta).encode(), *(a.tobytes() for a in arrays.values())])
+
+
+@pytest.mark.parametrize("status", ["takendown", "suspended", "deactivated"])
+def test_an_inactive_account_is_hidden_until_it_is_active_again(status):
+    fed = Fed(Jetstream)
+    fed.send(*frames(Happening(1, "ann", "create", "1", "bo"), Happening(2, "bo", "create", "1", "di")))
+    fed.send(*frames(Happening(3, "bo", status), Happening(4, "cy", "create", "1", "bo")))
+    fed.restart()
+    fed.send(*frames(Happening(5, "bo", "delete", "1")))
+    assert fed.engine.node_count == 0
+    fed.send(*frames(Happening(6, "bo", "active"), Happening(3, "bo", status)))
+    assert fed.graph == ties([(did("ann"), did("bo")), (did("cy"), did("bo"))])
+
+
+def test_a_sync_drops_the_accounts_own_earlier_records():
+    follows = [Happening(1, "ann", "create", "1", "bo"), Happening(2, "ann", "create", "2", "cy")]
+    story = [*follows, Happening(3, "di", "create", "1", "ann"), Happening(4, "ann", "sync")]
+    story += [Happening(4, "ann", "create", "2", "cy"), *story]
+    fed = Fed(Jetstream)
+    assert fed.send(*(event.frame(2) for event in story)) == []
+    assert fed.graph == ties([(did("ann"), did("cy")), (did("di"), did("ann"))])
+
+
+def test_ten_days_over_four_partitions_give_the_graph_of_one(tmp_path, topic):
+    story = [replace(event, time=event.time * 72) for event in life(12_000, 5, accounts=200)]
+    topic.send((event.who, event.frame()) for event in story)
+    drain(tmp_path, topic.url, "jetstream")
+    assert saved_graph(tmp_path) == truth(story)
 
 
 def test_the_state_stays_flat_under_a_window():

@@ -1,5 +1,6 @@
 import json
 import signal
+import time
 from contextlib import closing
 
 import pytest
@@ -8,7 +9,7 @@ from ncgt_connectors.feeds.websocket import JetstreamSocket
 from benchmarks.live import Process, until
 from ncgt_stream import UserError
 from ncgt_stream.live.protocols import SourceSettings
-from tests.live.feeds.bluesky import FOLLOW, LIKE, Happening, Server, did, life, truth
+from tests.live.feeds.bluesky import FOLLOW, LIKE, START, Happening, Server, did, life, truth
 from tests.live.feeds.support import dead_letters, saved_graph
 
 
@@ -21,7 +22,7 @@ def read(socket, count):
 
     def more():
         for records in socket.poll(0.05, count - len(payloads)):
-            payloads.extend(map(json.loads, records.payloads))
+            payloads.extend(json.loads(payload) for payload in records.payloads if b"#info" not in payload)
         return len(payloads) == count
 
     until(more, "messages", seconds=20)
@@ -117,3 +118,49 @@ def test_a_first_start_at_a_wrong_address_says_so_without_its_secrets():
 def test_other_formats_are_refused():
     with Server([]) as server, pytest.raises(UserError, match="--format jetstream"):
         JetstreamSocket(SourceSettings(server.address))
+
+
+def test_a_server_that_numbers_anew_is_asked_by_time_and_stops_it_if_that_leaves_a_gap():
+    story = follows(12, 1)
+    with Server(story[:8]) as server:
+        with source(server.url(2)) as socket:
+            read(socket, 8)
+        for kept, outcome in (6, [did(6), did(7), did(8)]), (9, None):
+            server.story = story[kept:10]
+            with source(server.url(2), position=socket.position()) as resumed:
+                assert resumed.poll(0.2, 1) == []
+                server.story.append(story[10])
+                if outcome:
+                    assert read(resumed, 3) == outcome
+                    continue
+                with pytest.raises(UserError, match="--accept-lost-messages"):
+                    read(resumed, 1)
+
+
+def test_a_notice_of_an_outdated_cursor_stops_it_however_short_the_gap():
+    with Server(follows(10, 1)) as server:
+        with source(server.url(2)) as socket:
+            read(socket, 2)
+        server.floor = 4
+        with source(server.url(2), position=socket.position()) as socket, pytest.raises(UserError):
+            read(socket, 1)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_filter_by_account_works_and_its_silence_is_no_gap(version):
+    now = time.time() - START
+    story = [
+        Happening(now - days * 86400, who, "create", str(days), "bo") for days, who in ((3, "ann"), (2, "cy"))
+    ]
+    with Server(story) as server:
+        url = f"{server.url(version)}?wantedDids={did('ann')}"
+        with source(url) as socket:
+            assert read(socket, 1) == [did("ann")]
+            assert socket.poll(0.1, 1) == []
+        story += [
+            Happening(now - 86400, "cy", "create", "1", "bo"),
+            Happening(now + 600, "ann", "delete", "3"),
+        ]
+        server.floor = 2
+        with source(url, position=socket.position()) as socket:
+            assert read(socket, 1) == [did("ann")]

@@ -1,21 +1,25 @@
 import json
+from collections import namedtuple
 
 import pytest
 from ncgt_connectors.json_format import JsonFormat
 
 from ncgt_stream.errors import UserError
 from ncgt_stream.limits import MAX_ID_BYTES, MAX_MESSAGE_BYTES, MAX_NESTING
-from ncgt_stream.live.ingest.intake import take_in
+from ncgt_stream.live.ingest.intake import decode, receive
 from ncgt_stream.live.protocols import FormatSettings, Records
 
 NOW = 1_777_636_800.0  # 2026-05-01T12:00:00Z
 GOOD = {"source": "a", "target": "b"}
+Taken = namedtuple("Taken", "events spans bad")
 
 
 def take(*messages, stamp=NOW, **options):
     payloads = [m if m is None or isinstance(m, bytes) else json.dumps(m).encode() for m in messages]
     records = Records("t/0", payloads, list(range(10, 10 + len(payloads))), [stamp] * len(payloads))
-    return take_in([records], JsonFormat(FormatSettings(options)), NOW, 300.0)
+    received, bad = receive([records], NOW)
+    intake = decode(received, JsonFormat(FormatSettings(options)), 300.0)
+    return Taken(intake.events, received.spans(intake.origins), bad + intake.bad)
 
 
 def test_events_arrays_and_defaults():
@@ -78,12 +82,13 @@ BAD = {
     "empty id": (GOOD | {"target": ""}, "empty"),
     "NUL in id": (GOOD | {"target": "a\0"}, "NUL"),
     "long id": (GOOD | {"target": "é" * (MAX_ID_BYTES // 2 + 1)}, "1,026 bytes"),
+    "Avro": (b"\0\0\0\0\x07\x02a\x02b", "--schema-registry"),
     "zero weight": (GOOD | {"weight": 0}, "weight 0"),
     "huge weight": (b'{"source":1,"target":2,"weight":1e999}', "out of range"),
     "bad time": (GOOD | {"time": "yesterday"}, "neither ISO"),
     "NaN time": (GOOD | {"time": "nan"}, "neither ISO"),
-    "future": (GOOD | {"time": NOW + 301}, "after the wall clock"),
-    "year 9999": (GOOD | {"time": "9999-01-01T00:00:00Z"}, "after the wall clock"),
+    "future": (GOOD | {"time": NOW + 301}, "--max-skew"),
+    "year 9999": (GOOD | {"time": "9999-01-01T00:00:00Z"}, "--max-skew"),
     "one of an array": ([GOOD, GOOD | {"weight": -1}], "weight -1"),
     "deep": (b'{"source":1,"target":2,"x":' + b"[" * 100_000 + b"]" * 100_000 + b"}", "nested"),
     "large": (b" " * MAX_MESSAGE_BYTES + b"{}", "the limit is"),
@@ -133,3 +138,41 @@ def test_a_removal_in_an_unmapped_field_is_no_add():
     events, _, (bad,) = take(*messages)
     assert events["op"].to_list() == [1, 1]
     assert "--format-option op=action" in bad.cause
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"kind": "unfollow"},
+        {"event_type": "unfollow"},
+        {"eventType": "user.unfollowed"},
+        {"Op": "remove"},
+        {"OP": "block"},
+        {"Operation": "d"},
+        {"change": -1},
+        {"verb": "EdgeRemoved"},
+        {"meta": {"what": "DELETE"}},
+        {"deleted": True},
+        {"deleted_at": "2026-05-01"},
+        {"op": None, "action": "remove", "x": 10**400},
+    ],
+)
+def test_a_removal_in_any_field_is_no_add(fields):
+    for message in (GOOD | fields, [GOOD, GOOD | fields]):
+        events, _, (bad,) = take(message)
+        assert events.is_empty()
+        assert "it has no op" in bad.cause
+
+
+def test_data_that_only_mentions_a_removal_is_an_add():
+    harmless = [{"text": "please delete this"}, {"deleted": False}, {"deleted_at": None}, {"Op": "add"}]
+    harmless += [{"source": "deleted_user"}, {"kind": "like", "day": "2026-10-12"}, {"rank": -1}]
+    assert not take(*(GOOD | fields for fields in harmless)).bad
+    assert not take(GOOD | {"tag": "delete"}, op="verb").bad
+
+
+def test_an_event_from_the_future_is_applied_now_unless_it_is_an_add_that_its_record_belies():
+    ahead = {"time": NOW + 3600}
+    removals = GOOD | ahead | {"op": "remove"}, ahead | {"op": "remove_node", "node": "a"}
+    assert take(*removals, stamp=NOW - 7).events["time"].to_list() == [NOW - 7] * 2
+    assert take(GOOD | ahead, GOOD, *removals, stamp=NOW + 3600).events["time"].to_list() == [NOW] * 4

@@ -5,11 +5,13 @@ import time
 import pytest
 from confluent_kafka import TopicPartition
 from ncgt_connectors.kafka.source import KafkaSource
+from typer.testing import CliRunner
 
 from benchmarks.live import membership_of, until
+from ncgt_stream.cli import build_app
 from ncgt_stream.errors import UserError
 from ncgt_stream.live.protocols import SourceSettings
-from tests.live.support import cliques, edge
+from tests.live.support import COMPACTED, cliques, compact, edge
 from tools.broker import HOST, free_port
 
 
@@ -122,3 +124,21 @@ def test_a_damaged_checkpoint_falls_back_to_the_one_before(topics, name, serve, 
     assert sum(after.edges().values()) == 100
     if publishing:
         assert membership_of(after.engine) == membership_of(before.engine) == topics.membership(name)
+
+
+def test_a_directed_stream_survives_compaction_only_with_keys_that_show_the_direction(
+    topics, name, serve, tmp_path
+):
+    topics.create(name, config=COMPACTED)
+    topics.write(name, [edge("a", "b"), edge("b", "a"), edge("b", "a", op="remove")])
+    compact(topics, name, edge("x", "y"))
+    with pytest.raises(UserError, match="SOURCE>TARGET"):
+        serve(topics.url(name), directed=True, drain=True).finish()
+
+    safe = topics.create(f"{name}-b", config=COMPACTED)
+    (log := tmp_path / "log.csv").write_text("source,target,time,op\na,b,1,add\nb,a,2,add\nb,a,3,remove\n")
+    CliRunner().invoke(
+        build_app(), ["produce", str(log), topics.url(safe), "--directed"], catch_exceptions=False
+    )
+    compact(topics, safe, (b"x>y", edge("x", "y", op="remove")[1]))
+    assert serve(topics.url(safe), directed=True, state=None, drain=True).finish().edges() == {("a", "b"): 1}

@@ -3,12 +3,10 @@
 import gc
 import socket
 import threading
-import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
-from ncgt_connectors.json_format import JsonFormat
 from ncgt_connectors.kafka import source
 from ncgt_connectors.kafka.clients import open_consumer, open_producer
 from ncgt_connectors.kafka.cluster import Cluster, ClusterError
@@ -16,13 +14,7 @@ from ncgt_connectors.kafka.settings import parse
 
 from benchmarks.live import until
 from ncgt_stream.errors import UserError
-from ncgt_stream.live.control import Control
-from ncgt_stream.live.ingest import watermark
-from ncgt_stream.live.ingest.batch_size import BatchSize
-from ncgt_stream.live.ingest.progress import Progress
-from ncgt_stream.live.ingest.reader import Reader
-from ncgt_stream.live.options import ServiceOptions
-from ncgt_stream.live.protocols import FormatSettings, Records, Source, SourceSettings
+from ncgt_stream.live.protocols import SourceSettings
 from tests.live.support import edge
 
 
@@ -70,41 +62,3 @@ def test_surveys_go_on_after_any_error(topics, name, monkeypatch, error):
         until(lambda: not errors, "the failing survey", 20)
         topics.write(name, [edge("ann", "bo")])
         until(lambda: kafka._watcher.survey.ends == {(name, 0): 1} and kafka.connected(), "a survey", 20)
-
-
-class Backlog(Source):
-    """Gives one message a poll."""
-
-    def __init__(self, *messages):
-        self.unread = list(messages)
-
-    def poll(self, timeout, limit):
-        if not self.unread:
-            return None
-        partition, seconds = self.unread.pop(0)
-        return [Records(partition, [edge("ann", "bo", time=seconds)[1]], [0])]
-
-    def position(self):
-        return len(self.unread)
-
-    def lag(self):
-        return {partition: 1 for partition, _ in self.unread}
-
-
-def test_a_reader_that_was_kept_waiting_still_merges_a_backlog_by_time(monkeypatch):
-    monkeypatch.setattr(watermark, "STALL_SECONDS", 0.2)
-    reader = Reader(
-        options=ServiceOptions(url="test://"),
-        source=Backlog(("a", 10), ("a", 30), ("b", 20)),
-        progress=Progress(JsonFormat(FormatSettings()), None),
-        dead_letters=None,
-        journal=None,
-        pace=BatchSize(),
-        control=Control(),
-        checkpoint_due=lambda step: False,
-    )
-    times = []
-    for number, turn in enumerate(reader):
-        times += [] if turn.batch is None else turn.batch.times.tolist()
-        time.sleep(0.3 if number == 0 else 0)
-    assert times == [10, 20, 30]

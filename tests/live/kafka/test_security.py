@@ -1,4 +1,9 @@
+import base64
+import json
 import logging
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 from confluent_kafka.admin import ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
@@ -88,3 +93,59 @@ def test_bad_settings_are_named_without_their_secrets(tmp_path, url, config, cau
     with pytest.raises(UserError, match=cause) as caught:
         parse(url, {"config": str(tmp_path / "config")})
     assert PASSWORD not in str(caught.value)
+
+
+def unsigned_token(subject):
+    """The broker's validator for development takes these."""
+    claims = {"sub": subject, "iat": int(time.time()) - 5, "exp": int(time.time()) + 600}
+    parts = (
+        base64.urlsafe_b64encode(json.dumps(part).encode()).rstrip(b"=") for part in ({"alg": "none"}, claims)
+    )
+    return b".".join([*parts, b""]).decode(), claims["exp"] * 1000
+
+
+class TokenServer(BaseHTTPRequestHandler):
+    def do_POST(self):
+        form = self.rfile.read(int(self.headers["content-length"]))
+        client = base64.b64decode(self.headers["authorization"].removeprefix("Basic "))
+        self.send_response(200 if (form, client) == (b"grant_type=client_credentials", b"ann:s3") else 401)
+        self.end_headers()
+        self.wfile.write(json.dumps({"access_token": unsigned_token("ann")[0], "expires_in": 600}).encode())
+
+
+@pytest.mark.parametrize(
+    ("way", "client"), [("file", "confluent"), ("provider", "confluent"), ("server", "kafka-python")]
+)
+def test_reading_and_publishing_with_oauth_tokens(
+    broker, topics, certificates, name, serve, tmp_path, way, client
+):
+    def run(*lines):
+        config = tmp_path / "kafka.properties"
+        lines = [
+            f"ssl.ca.location={certificates}/broker.pem",
+            *(f"sasl.oauthbearer.{line}" for line in lines),
+        ]
+        config.write_text("\n".join(lines))
+        serve(
+            url, client=client, kafka={"config": str(config), "wait": "2s"}, publish=url, drain=True
+        ).finish()
+
+    topics.write(topics.create(name), [edge("a", "b")])
+    url = f"kafka://{broker.addresses['SASL_SSL']}/{name}"
+    if way == "file":
+        (tmp_path / "token").write_text("not.a.token")
+        with pytest.raises(UserError, match="cannot connect"):
+            run(f"token.file={tmp_path}/token")
+        (tmp_path / "token").write_text(unsigned_token("ann")[0] + "\n")
+        run(f"token.file={tmp_path}/token")
+    elif way == "provider":
+        run(f"token.provider={__name__}:unsigned_token", "config=ann")
+    else:
+        with HTTPServer(("127.0.0.1", 0), TokenServer) as server:
+            threading.Thread(target=server.serve_forever, daemon=True).start()
+            settings = f"token.endpoint.url=http://127.0.0.1:{server.server_port}/", "client.id=ann"
+            with pytest.raises(UserError, match=r"no token came from.*401"):
+                run(*settings, "client.secret=wrong")
+            run(*settings, "client.secret=s3")
+            server.shutdown()
+    assert topics.membership(name).keys() == {"a", "b"}

@@ -1,6 +1,7 @@
 import json
 import logging
 import random
+import time
 
 import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions
@@ -106,7 +107,9 @@ def test_a_backlog_over_uneven_partitions_gives_the_live_graph(topics, name, cli
     assert service.engine.batches < 100
 
 
-def test_late_events_are_settled_an_absurd_time_is_set_aside_and_a_gap_is_no_error(topics, name, serve):
+def test_late_events_are_settled_an_absurd_time_is_set_aside_and_a_gap_is_no_error(
+    topics, name, serve, caplog
+):
     def send(*messages):
         nonlocal sent
         topics.write(name, messages)
@@ -120,8 +123,10 @@ def test_late_events_are_settled_an_absurd_time_is_set_aside_and_a_gap_is_no_err
     assert send(*first, edge("x", "y", time="2999-01-01T00:00:00Z")) == ["ab", "cd", "ef", "gh"]
     late = [edge(*pair, op="remove", time=START + 10) for pair in ("ab", "ef")]
     gone = (None, json.dumps({"op": "remove_node", "node": "c", "time": START + 10}).encode())
-    assert send(*late, gone, edge("a", "b", time=START + 5)) == ["ef", "gh"]
+    assert send(*late, gone, edge("a", "b", time=START - 5)) == ["ef", "gh"]
     assert service.metric("ncgt_late_events_total") == 4
+    assert service.metric("ncgt_overruled_removals_total") == 1
+    assert "Overruled 1 removal," in caplog.text
     assert send(edge("y", "z")) == ["yz"]
 
 
@@ -163,3 +168,31 @@ def test_a_letter_that_the_topic_refuses_goes_to_the_file(topics, name, client, 
     dead = topics.url(topics.create(f"{name}-dead", config={"max.message.bytes": "1000"}))
     assert serve(topics.url(name), client=client, dead_letters=dead, drain=True).finish().edges()
     assert json.loads((tmp_path / "state" / "dead-letters.jsonl").read_text())["value"] == "x" * 5000
+
+
+def test_a_slow_or_fast_clock_loses_no_removal_live_or_rebuilt(topics, name, serve):
+    now = time.time()
+    service = serve(topics.url(topics.create(name)))
+    for messages in (
+        [edge("a", "b", time=now), edge("c", "d"), edge("e", "f"), edge("g", "h"), edge("x", "y")],
+        [edge("b", "a", op="remove", time=now - 3), edge("c", "d", op="remove", time=int(now))],
+        [edge("e", "f", op="remove", time=now + 3600), edge("g", "h", op="remove", time=now + 3600)],
+        [edge("g", "h", time=now - 1)],
+    ):
+        topics.write(name, messages)
+    service.until(lambda: service.metric("ncgt_events_total") == 10)
+    assert service.edges().keys() == {("g", "h"), ("x", "y")}
+    assert service.engine.time <= time.time()
+    assert service.metric("ncgt_retimed_events_total") == 2
+    assert serve(topics.url(name), state=None, drain=True).finish().edges() == service.edges()
+
+
+@pytest.mark.parametrize("head", [{}, {"time": time.time()}])
+def test_one_message_of_today_does_not_upset_the_merge_of_an_old_backlog(topics, name, serve, head):
+    producer, then = topics.producer(), time.time() - 100 * 86400
+    producer.produce(topics.create(name, 2), edge("x", "y", **head)[1], partition=0)
+    for index in range(6000):
+        producer.produce(name, edge("a", index, time=then + 1000 * index)[1], partition=0)
+        producer.produce(name, edge("a", index, op="remove", time=then + 1000 * index + 1)[1], partition=1)
+    producer.flush()
+    assert serve(topics.url(name), drain=True).finish().edges() == {("x", "y"): 1}
