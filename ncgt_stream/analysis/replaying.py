@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing
 from datetime import timedelta
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,6 +19,7 @@ from ncgt_connectors.outputs.folder import Contents, ReplayFolder
 from ncgt_connectors.outputs.staging import Staging
 
 from ncgt_stream import pipeline
+from ncgt_stream.analysis.initial import InitialPartition
 from ncgt_stream.analysis.options import log_notes, prepare, python_terms
 from ncgt_stream.analysis.steps import Step, play
 from ncgt_stream.engine.interop import to_frame
@@ -43,6 +45,7 @@ class Replay:
         *,
         every: Every | None = None,
         speed: float | None = None,
+        initial: Any = None,
         truth: PathLike | None = None,
         out: PathLike | None = None,
         contents: Contents = Contents(),  # noqa: B008 - it is frozen
@@ -65,10 +68,13 @@ class Replay:
             )
         )
         self._truth = None if truth is None else Truth(os.fspath(truth), reading, history.steps, cleanup)
+        self.initial = None if initial is None else InitialPartition(initial, reading.encoding)
         self.scores: list[Score] = []
         self.folder = None
         if out is not None:
-            inputs = history.identities + (self._truth.identities if self._truth else [])
+            inputs = [
+                stat for read in (history, self._truth, self.initial) if read for stat in read.identities
+            ]
             staging = cleanup.enter_context(Staging(inputs))
             self.folder = ReplayFolder(Path(out), staging, history.steps, contents)
             cleanup.enter_context(closing(self.folder))
@@ -77,6 +83,7 @@ class Replay:
             "reading": dataclasses.asdict(reading),
             "every": every.total_seconds() if isinstance(every, timedelta) else every,
             "speed": speed,
+            "initial": None if initial is None else (_paths(initial) or ["in memory"])[0],
             "truth": None if truth is None else os.fspath(truth),
         }
 
@@ -88,7 +95,8 @@ class Replay:
         if server is not None:
             server.attach(engine)
             lock, sinks = server.lock, [server.sink, *sinks]
-        for step in play(self.history, engine, speed=self._speed, lock=lock, sinks=sinks):
+        adopt = None if self.initial is None else partial(self.initial.give_to, engine)
+        for step in play(self.history, engine, speed=self._speed, lock=lock, sinks=sinks, adopt=adopt):
             with lock:
                 if self._truth is not None:
                     self.scores.append(self._truth.score(to_frame(engine), step.number))
@@ -116,7 +124,7 @@ class Replay:
             "layout": history.layout,
             "kind": history.kind,
             "steps": history.steps,
-            "notes": history.notes(),
+            "notes": history.notes() + (self.initial.lines if self.initial else []),
         }
 
 
@@ -130,6 +138,7 @@ def replay(
     *,
     every: Every | None = None,
     speed: float | None = None,
+    initial: Any = None,
     truth: PathLike | None = None,
     out: PathLike | None = None,
     format: str = "csv",
@@ -159,6 +168,7 @@ def replay(
                 cleanup,
                 every=every,
                 speed=speed,
+                initial=initial,
                 truth=truth,
                 out=out,
                 contents=contents,

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
@@ -144,22 +144,28 @@ def play(
     speed: float | None = None,
     lock: AbstractContextManager[Any] | None = None,
     sinks: Sequence[pipeline.Sink] = (),
+    adopt: Callable[[], Update] | None = None,
 ) -> Iterator[Step]:
-    """Run a history through the pipeline, and gather its batches into steps. `sinks` hold the lock."""
+    """Run a history through the pipeline, and gather its batches into steps. `sinks` hold the lock.
+
+    `adopt` is called once the first step's graph is in, before any sink sees that step end.
+    """
     number, totals = 0, np.zeros(4, np.int64)
     events: list[LifecycleEvent] = []
     ended, link = _Link(engine), _Link(engine)
 
-    def drop_first_births(batch: EventBatch, update: Update, seconds: float) -> None:
-        if number == 0 and history.kind == "snapshots":  # Those communities were there before the history.
-            update.events = ()
+    def begin(batch: EventBatch, update: Update, seconds: float) -> None:
+        link.moves.append(update.moves)
+        if number == 0 and (adopt or history.kind == "snapshots"):
+            update.events = ()  # Those communities were there before the history.
+            if adopt and batch.step is not None:
+                link.moves.append(adopt().moves)
 
-    sinks = [drop_first_births, *sinks]
+    sinks = [begin, *sinks]
     for batch, update, _ in pipeline.flow(history.batches(speed), engine, lock=lock, locked_sinks=sinks):
         moved = int(np.count_nonzero((update.moves.old >= 0) & (update.moves.new >= 0)))
         totals += (update.added, update.removed, update.expired, moved)
         events += update.events
-        link.moves.append(update.moves)
         link.batches, ended.following = engine.batches, link
         if batch.step is not None:
             number += 1

@@ -51,6 +51,7 @@ def replay(
         ),
     ] = None,
     window: options.Window = None,
+    half_life: options.HalfLife = None,
     every: Annotated[
         str | None,
         typer.Option(
@@ -75,6 +76,8 @@ def replay(
         typer.Option(help="With --listen, go on serving after the last step. [default: at a terminal]"),
     ] = None,
     resolution: options.Resolution = 1.0,
+    stability: options.Stability = 1.0,
+    initial: options.Initial = None,
     alpha: options.Alpha = 0.5,
     seed: options.Seed = 0,
     quiet: options.Quiet = False,
@@ -98,11 +101,13 @@ def replay(
             show = stack.enter_context(summary.progress(not quiet and (bool(out) or not sys.stdout.isatty())))
             engine = Engine(
                 resolution=resolution,
+                stability=stability,
                 alpha=alpha,
                 seed=seed,
                 directed=directed,
                 accumulate=accumulate,
                 window=window,
+                half_life=half_life,
             )
             run = Replay(
                 history,
@@ -111,6 +116,7 @@ def replay(
                 stack,
                 every=every,
                 speed=speed,
+                initial=initial,
                 truth=truth,
                 out=out,
                 contents=contents,
@@ -123,7 +129,8 @@ def replay(
                 )
             story = _follow(run, server, show)
             with server.lock if server else nullcontext():
-                lines = summary.reading_lines(source.notes()) + summary.graph_lines(engine) + story
+                lines = summary.reading_lines(source.notes()) + (run.initial.lines if run.initial else [])
+                lines += summary.graph_lines(engine) + story
             if folder is not None:
                 lines.append(f"Wrote {folder.listing} in {out}")
         summary.tell(([] if quiet else lines) + summary.guard_lines(folder.guarded if folder else 0))

@@ -4,6 +4,7 @@ import json
 import random
 from collections import Counter
 from importlib.metadata import version
+from pathlib import Path
 
 import networkx as nx
 import polars as pl
@@ -133,3 +134,25 @@ def test_a_graphs_own_nodes_come_back_and_can_be_written(tmp_path):
     steps = ncgt_stream.replay(graphs, out=tmp_path)
     assert [set(step.membership()) for step in steps] == list(map(set, graphs))
     assert set(pl.read_csv(tmp_path / "history.csv")["node"]) == set(map(str, graphs[1]))
+
+
+def test_a_replay_goes_on_from_an_initial_partition(ncgt, save):
+    graph = nx.ring_of_cliques(4, 6)
+    log = save(
+        "source,target,time\n" + "".join(f"{a},{b},{time}\n" for time in (10, 20) for a, b in graph.edges)
+    )
+    initial = save(
+        "node,community\n" + "".join(f"{n},{(70, 80, 'red')[n // 6]}\n" for n in range(18)), "teams.csv"
+    )
+    options = ["--every", 10, "--half-life", 10, "--accumulate", "--stability", 2, "--initial", initial]
+    assert "'red' is community 81" in ncgt("replay", log, "--out", "out", *options).stderr
+    history = pl.read_csv("out/history.csv").sort("node")
+    assert history["community"].to_list()[:18] == [70] * 6 + [80] * 6 + [81] * 6 and set(history["step"]) == {
+        1
+    }
+    assert pl.read_csv("out/flows.csv").filter(step=1)["nodes"].to_list() == [6] * 4
+    assert pl.read_csv("out/communities.csv")["internal_weight"].to_list() == [15] * 4 + [22.5] * 4
+    assert Path("out/events.jsonl").read_text() == ""
+    assert json.loads(Path("out/run.json").read_text())["settings"]["stability"] == 2
+    first, _ = ncgt_stream.replay(log, every=10, initial=dict.fromkeys(range(12), 5))
+    assert first.membership()[0] == first.membership()[11] == 5

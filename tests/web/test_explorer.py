@@ -8,9 +8,11 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import numpy as np
 from playwright.sync_api import expect
 
-from ncgt_stream.batch import REMOVE_NODE
+from ncgt_stream.batch import ADD, REMOVE, REMOVE_NODE, EventBatch
+from ncgt_stream.synthetic import EvolvingNetwork
 from tests.web.helpers import IMG, at_both_widths, clique, fits_the_screen, history
 
 
@@ -157,8 +159,31 @@ def test_what_it_says_is_true(serve, page):
     page.get_by_label("Find a node").fill("lea ")
     page.locator("#matches").get_by_title("leaf").click()
     expect(details).to_contain_text("below v, its only neighbour.")
+    expect(page.locator("#tenure")).to_have_text("There since batch 1, when it entered the graph.")
     search(page, "w ")
     expect(details).to_contain_text("below v, who is tied to 3 of its 3 other neighbours.")
+    left = engine.community_of("leaf")
+    service.feed([EventBatch(["leaf", "leaf"], [0, "v"], np.array([ADD, REMOVE], np.int8))])
+    search(page, "leaf")
+    expect(page.locator("#tenure")).to_have_text(f"There since batch 3. Before that it was in #{left}.")
+
+
+def test_it_gives_the_price_that_keeps_a_node_in_place(serve, page):
+    service = serve()
+    engine, network = service.engine, EvolvingNetwork(groups=8, size=16, ties=2, mixing=0.4)
+    engine.configure(stability=5)
+    service.feed([network.start(), *(network.step()[0] for _ in range(20))])
+    game = next(
+        game
+        for game in map(engine.explain, engine.membership())
+        if game.price and game.winner != game.community
+    )
+    price = service.get(f"nodes/{game.node}")["explanation"]["price"]
+    assert price == game.price
+    page.goto(f"{service.server.url}#node={game.node}")
+    expect(page.locator("#verdict")).to_contain_text(f"#{game.winner} would be")
+    shown = re.search(r"must gain over (\S+):", page.locator("#verdict").inner_text())[1]
+    assert abs(float(shown) / price - 1) < 0.01
 
 
 @at_both_widths

@@ -109,7 +109,6 @@ def _start_afresh(i: Identity, g: Graph, batch: int, notable: float) -> None:
     """Take an adopted membership as one that users know. No span reaches back past it."""
     _end_period(i, True)
     i.due.size = 0
-    add_mark(i.log, batch, g.clock)
     forget_before(i.log, g, i.log.marks.size - 1)
     for row in range(1, i.lineages.size):
         lineage = i.lineages[row]
@@ -132,16 +131,14 @@ def record_events(i: Identity, p: Partition, batch: int) -> None:
     if not at_once:
         _find_abrupt(i, p, batch, notable)
     close_lineages(i, p)
-    if i.due.size:
-        judge(i, batch, notable, period)
-        add_mark(i.log, batch, g.clock)
+    add_mark(i.log, batch, g.clock)
+    judge(i, batch, notable, period)
     i.due.size = i.changed_ends.size = 0
     if p.held:
         _start_afresh(i, g, batch, notable)
     elif at_once or i.log.changes - i.period_start >= period:
         _end_period(i, at_once)
         judge(i, batch, notable, 0.0 if at_once else period)
-        add_mark(i.log, batch, g.clock)
         for row in i.due:
             if i.lineages[row].size == 0 and not i.lineages[row].announced:
                 _free(i, row)

@@ -76,7 +76,7 @@ function verdict(node) {
   if (pending) return [chip(winner), " now makes the best offer, so the node is due to move there."];
   if (price !== null) {
     const better = winner === null || winner === node.community ? "Standing alone would be" : [chip(winner), " would be"];
-    return [better, ` a little better for it, but a move must gain over ${gain(price)}: the price that keeps near ties from flickering.`];
+    return [better, ` better for it, but a move must gain over ${gain(price)}: the price that keeps near ties from flickering.`];
   }
   if (winner === null) return ["No community gains by having it, so there is no offer to take."];
   const own = players.find((player) => player.community === winner) ?? players[0];
