@@ -111,7 +111,7 @@ class Messages:
     """The transport's timestamps, or else the time of arrival: the default for an event's time."""
     latest: NDArray[np.float64]
     """The latest believable event time of each message. With a later one, the service sets an add aside,
-    and gives a removal the time in `times`. An `ordered` format does both itself."""
+    and gives a removal another time. An `ordered` format does both itself."""
     partitions: Sequence[str] = ()
     """Of each message."""
 

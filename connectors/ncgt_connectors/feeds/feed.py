@@ -32,14 +32,6 @@ class Envelope(NamedTuple):
     time: float
     latest: float
 
-    def time_of(self, stated: float | None, *, removes: bool) -> float:
-        """As for plain messages, an absurd time costs an add its place, and a removal its time."""
-        if stated is not None and 0 <= stated <= self.latest:
-            return stated
-        if stated is None or removes:
-            return self.time
-        raise Refused(f"its timestamp, {stated:.0f} s after 1970, is not believable")
-
 
 class Feed(Format, Generic[T]):
     directed = True
@@ -57,6 +49,14 @@ class Feed(Format, Generic[T]):
     @abstractmethod
     def take(self, message: T | None, envelope: Envelope) -> None:
         """Check one message, then advance the store to its time and enter it. None is a tombstone."""
+
+    def time_of(self, stated: float | None, envelope: Envelope, *, removes: bool) -> float:
+        """As for plain messages, an absurd time costs an add its place, and a removal only its time."""
+        if stated is None or 0 <= stated <= envelope.latest:
+            return envelope.time if stated is None else stated
+        if removes:
+            return max(self.store.clock, 0.0)
+        raise Refused(f"its timestamp, {stated:.0f} s after 1970, is not believable")
 
     def times(self, messages: Messages) -> NDArray[np.float64]:
         stated = np.array(self.own_times(messages.payloads), float)

@@ -42,7 +42,7 @@ class Commit(msgspec.Struct):
 class Account(msgspec.Struct):
     active: bool | None = None
     status: str | None = None
-    seq: Count = 0
+    seq: Count | None = None
 
     def state(self) -> int:
         """A status such as `throttled` may come with an account that is still active."""
@@ -104,13 +104,13 @@ class Jetstream(Feed[Frame]):
             raise Refused("not a Jetstream event: it has no `did`")
         did, commit = account(frame.did, "`did`"), frame.commit or frame
         is_wanted = commit.collection in self._collections
-        time = envelope.time_of(_seconds(frame), removes=not is_wanted or commit.operation == "delete")
+        time = self.time_of(_seconds(frame), envelope, removes=not is_wanted or commit.operation == "delete")
         if is_wanted:
             self._take_commit(did, commit, time)
             return
         self.store.advance(time)
         if frame.account is not None:
-            self.store.set_status(did, frame.account.state(), Version(time, frame.account.seq))
+            self.store.set_status(did, frame.account.state(), Version(time, frame.account.seq or 0))
         elif frame.sync is not None:  # The account's records as they now are will follow.
             self.store.delete_own_records(did, Version(time, _revision(frame.sync.rev)))
 

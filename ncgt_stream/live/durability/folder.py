@@ -51,7 +51,7 @@ class StateFolder:
         self._take_lock()
         for leftover in path.glob(f".checkpoint-*{checkpoint.PARTIAL_SUFFIX}"):
             leftover.unlink()
-        self.journal = Journal(path)
+        self.journal = Journal(path, self.mend)
         self.newest: Path | None = None
         """The checkpoint that was last loaded or saved."""
         self.size = 0

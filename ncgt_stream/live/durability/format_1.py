@@ -22,6 +22,7 @@ def upgrade(saved: Checkpoint) -> None:
         "bad_streak": 0,
         "bad_cause": "",
         "last_cut": "-inf",
+        "tips": {},
         "sampled": [],
         "spans": {
             "ready": [("", ready.height)] * bool(ready.height),

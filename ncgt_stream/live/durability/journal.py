@@ -11,7 +11,7 @@ A journal file is named for its first step and holds frames, little-endian:
 import os
 import struct
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from io import FileIO
 from pathlib import Path
 from typing import Any, BinaryIO, Final
@@ -49,10 +49,10 @@ class BrokenJournalError(UserError):
 class Journal:
     """The reader appends and rotates; `sync` may be called from any thread."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, make_folder: Callable[[], None] = lambda: None) -> None:
         self.size = 0
         """Bytes in the current file."""
-        self._folder = folder
+        self._folder, self._make_folder = folder, make_folder
         self._file: FileIO | None = None
         self._lock = threading.Lock()
 
@@ -62,6 +62,7 @@ class Journal:
         path = self._folder / f"{_PREFIX}{step.number:012d}"
         try:
             if self._file is None:
+                self._make_folder()
                 self._file, self.size = FileIO(path, "w", opener=open_private), 0
                 sync_folder(self._folder)
             self._file.truncate(self._file.seek(self.size))

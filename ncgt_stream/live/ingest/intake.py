@@ -89,8 +89,10 @@ class Intake(NamedTuple):
     origins: NDArray[np.int64]
     """The index of each event's message."""
     bad: list[BadMessage]
-    retimed: int
-    """Events that were dated in the future, and got their message's time."""
+    stamps: NDArray[np.float64]
+    """The time of each event's message."""
+    ahead: NDArray[np.bool_]
+    """The events that are dated in the future, and are to be applied all the same."""
 
 
 def receive(polled: Sequence[Records], now: float) -> tuple[Received, list[BadMessage]]:
@@ -139,11 +141,10 @@ def decode(received: Received, format: Format, max_skew: float) -> Intake:
             at = int(origins[row])
             cause = _too_late(times[row], received.stamps[at] != received.clocks[at], max_skew)
             faults.setdefault(at, ("timestamp", cause))
-        events = events.with_columns(time=np.where(ahead, messages.times[origins], times))
     if faults:
         good = ~np.isin(origins, list(faults))
         events, origins, ahead = events.filter(good), origins[good], ahead[good]
-    return Intake(events, origins, received.bad(faults), int(ahead.sum()))
+    return Intake(events, origins, received.bad(faults), messages.times[origins], ahead)
 
 
 def _oversized(payloads: list[bytes | None]) -> dict[int, tuple["Reason", str]]:

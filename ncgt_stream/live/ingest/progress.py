@@ -2,7 +2,7 @@
 
 A step is `admit`, `cut` and `release`. Live and in recovery, the same steps give the same batches.
 
-    a format without state:  decode -> log order -> merge by time -> ready
+    a format without state:  decode -> retiming -> log order -> merge by time -> ready
     a feed, with state:      merge the messages by time -> decode -> ready
 """
 
@@ -13,6 +13,7 @@ from typing import Any, Final
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from ncgt_stream.batch import EventBatch
 from ncgt_stream.live.durability.contents import Checkpoint, Part, read_table, write_table
@@ -20,6 +21,7 @@ from ncgt_stream.live.durability.journal import JournalEntry
 from ncgt_stream.live.ingest.intake import BadMessage, Intake, Received, decode, receive
 from ncgt_stream.live.ingest.log_order import LogOrder, hash_ends
 from ncgt_stream.live.ingest.merge import TimeMerge
+from ncgt_stream.live.ingest.retiming import Retiming
 from ncgt_stream.live.ingest.tables import EVENT_COLUMNS, ReadyEvents, joined
 from ncgt_stream.live.protocols import Format
 from ncgt_stream.words import plural
@@ -48,6 +50,7 @@ class Progress:
         """How many the stream has given."""
         self._log_order = LogOrder(directed=settings["directed"], accumulate=settings["accumulate"])
         self._is_timed = bool(settings["window"] or settings["half_life"] or settings["horizon"])
+        self._retiming = Retiming({})
         self._last_cut = -math.inf
         self._streak, self._last_cause = 0, ""
         self._findings = Findings()
@@ -106,7 +109,6 @@ class Progress:
 
     def _decode(self, received: Received, entry: JournalEntry) -> Intake:
         intake = decode(received, self.format, entry.max_skew)
-        self._findings.retimed += intake.retimed
         self._note_bad(intake.bad)
         if intake.events.height:
             self.events += intake.events.height
@@ -121,21 +123,25 @@ class Progress:
             self._streak, self._last_cause = self._streak + len(messages), messages[-1].cause
 
     def _admit_events(self, received: Received, entry: JournalEntry) -> None:
-        events, origins, *_ = self._decode(received, entry)
-        ends, start = hash_ends(events), 0
+        events, origins, _, stamps, ahead = self._decode(received, entry)
+        ends, stated, start = hash_ends(events), events["time"].to_numpy(), 0
+        self._findings.retimed += int(ahead.sum())
         # An engine without time applies events as they come, so no partition's order may be disturbed.
         tolerance = entry.max_skew if self._is_timed else math.inf
         for partition, count in received.spans(origins):
-            rows, their_ends, start = events.slice(start, count), ends[start : start + count], start + count
+            rows, span = events.slice(start, count), slice(start, start := start + count)
+            times = self._retiming.times(partition, stated[span], stamps[span], ahead[span], entry.max_skew)
+            if ahead[span].any():
+                rows = rows.with_columns(time=times)
             if entry.lateness:
-                self.merge.add(partition, rows, rows["time"].to_numpy())
+                self.merge.add(partition, rows, times)
                 continue
-            settled = self._log_order.settle(partition, rows, their_ends, tolerance)
+            settled = self._log_order.settle(partition, rows, ends[span], tolerance)
             self.merge.add(partition, settled.events, settled.times)
             passed = min(self.merge.reached[partition] - entry.max_skew, self._last_cut)
             self._log_order.forget(partition, passed)
 
-    def _admit_messages(self, received: Received, times: np.ndarray[Any, Any]) -> None:
+    def _admit_messages(self, received: Received, times: NDArray[np.float64]) -> None:
         """A feed's partition keeps its order: each message is merged at the newest time up to it."""
         table, start = received.table(), 0
         for partition, count in received.spans(np.arange(len(times))):
@@ -154,6 +160,7 @@ class Progress:
             "bad_streak": self._streak,
             "bad_cause": self._last_cause,
             "last_cut": repr(self._last_cut),
+            "tips": dict(self._retiming.tips),
             "sampled": list(samples),
             "spans": {name: [(p, rows.height) for p, rows in runs] for name, runs in tables.items()},
         }
@@ -175,6 +182,7 @@ class Progress:
         self.format.restore(*saved.part("format"))
         arrays, meta = saved.part("ingest")
         self.events, self._last_cut = meta["events"], float(meta["last_cut"])
+        self._retiming = Retiming(meta["tips"])
         self._streak, self._last_cause = meta["bad_streak"], meta["bad_cause"]
         for partition, sample in zip(meta["sampled"], arrays["samples"], strict=True):
             self.merge.observe(partition, sample)

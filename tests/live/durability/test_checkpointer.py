@@ -36,9 +36,12 @@ def test_a_deleted_folder_is_made_again_locked_and_given_a_checkpoint(topics, na
     service = serve(url, publish=url)
     topics.write(name, cliques(2))
     service.until(lambda: len(topics.membership(name)) == 10)
-    shutil.rmtree(state)
-    service.until(lambda: any(state.glob("checkpoint-*")))
-    assert Engine.load(state).edge_count == 20
+    for count in (20, 30):  # While it is idle, and just before it needs a new file for the journal.
+        shutil.rmtree(state)
+        topics.write(name, cliques(count // 10)[20:])
+        service.until(lambda: any(state.glob("checkpoint-*")))
+        assert Engine.load(state).edge_count in (20, count)
+    service.until(lambda: len(topics.membership(name)) == 15)
     assert "was deleted or emptied" in caplog.text
     with pytest.raises(UserError, match="another process"):
         serve(url)

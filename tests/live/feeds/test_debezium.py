@@ -204,7 +204,7 @@ def test_a_second_snapshot_of_a_table_without_a_key_replaces_the_first():
 def test_a_delete_from_the_future_is_applied():
     fed = Fed(Debezium)
     assert fed.send(change("c", after=row(1, 1, 2), lsn=1), change("d", {"id": 1}, lsn=2, ms=10**12)) == []
-    assert (fed.graph, fed.engine.time) == ({}, 2e9)
+    assert (fed.graph, fed.engine.time) == ({}, MS / 1000)
 
 
 def test_a_tombstone_that_compaction_left_deletes_and_one_that_may_be_gone_is_lost_history(

@@ -171,8 +171,8 @@ def test_data_that_only_mentions_a_removal_is_an_add():
     assert not take(GOOD | {"tag": "delete"}, op="verb").bad
 
 
-def test_an_event_from_the_future_is_applied_now_unless_it_is_an_add_that_its_record_belies():
+def test_an_event_from_the_future_is_set_aside_only_if_it_is_an_add_that_its_record_belies():
     ahead = {"time": NOW + 3600}
     removals = GOOD | ahead | {"op": "remove"}, ahead | {"op": "remove_node", "node": "a"}
-    assert take(*removals, stamp=NOW - 7).events["time"].to_list() == [NOW - 7] * 2
-    assert take(GOOD | ahead, GOOD, *removals, stamp=NOW + 3600).events["time"].to_list() == [NOW] * 4
+    assert [message.offset for message in take(GOOD | ahead, *removals, stamp=NOW - 7).bad] == [10]
+    assert take(GOOD | ahead, GOOD, *removals, stamp=NOW + 3600).bad == []

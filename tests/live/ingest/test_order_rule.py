@@ -147,10 +147,14 @@ def oracle(messages, *, directed, accumulate=False, window=None, **_):
         both_add_up = accumulate and event["op"] == earlier["op"] == "add"
         return subject(event, directed) == subject(earlier, directed) and not both_add_up
 
-    timed = []
+    timed, believed = [], {}
     for _, event, stamp, partition in messages:
         time = event.get("time", stamp)
-        time = stamp if time > stamp + SKEW else time
+        newest, last_stamp = believed.get(partition, (0, 0))
+        if time > stamp + SKEW:
+            time = stamp - (last_stamp - newest if last_stamp > newest + SKEW else 0)
+        else:
+            believed[partition] = max(newest, time), stamp
         earlier = [t for t, p, e in timed if p == partition and t <= time + SKEW and follows(event, e)]
         timed.append((max([time, *earlier]), partition, event))
     adds = {}

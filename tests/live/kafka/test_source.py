@@ -196,3 +196,10 @@ def test_one_message_of_today_does_not_upset_the_merge_of_an_old_backlog(topics,
         producer.produce(name, edge("a", index, op="remove", time=then + 1000 * index + 1)[1], partition=1)
     producer.flush()
     assert serve(topics.url(name), drain=True).finish().edges() == {("x", "y"): 1}
+
+
+def test_a_removal_from_the_future_leaves_the_clock_of_a_history_in_the_past(topics, name, serve):
+    future = edge("a", "b", op="remove", time="2999-01-01T00:00:00Z")
+    topics.write(topics.create(name), [edge("a", "b", time=START), edge("c", "d", time=START), future])
+    service = serve(topics.url(name), window=600, drain=True).finish()
+    assert (service.edges(), service.engine.time) == ({("c", "d"): 1}, pytest.approx(START, abs=5))

@@ -75,7 +75,9 @@ class Debezium(Feed[Change]):
             raise Refused(f"unknown op {change.op!r:.60}")
         origin = change.source = change.source or Origin()
         change.schema, milliseconds = message.schema, origin.ts_ms or change.ts_ms
-        time = envelope.time_of(milliseconds / 1000 if milliseconds else None, removes=change.op in "dt")
+        time = self.time_of(
+            milliseconds / 1000 if milliseconds else None, envelope, removes=change.op in "dt"
+        )
         # A row of a snapshot has no place of its own in the log.
         version = Version(time, UNKNOWN if change.op == "r" else origin.position())
         table = self._tables.name(origin, topic)

@@ -104,7 +104,7 @@ def account_in(row: Row, column: str, schema: msgspec.Raw) -> str:
 
 
 def _whole_number(text: str, scale: int) -> int:
-    if abs(scale) > _MAX_DIGITS or len(text) > _MAX_DIGITS:
+    if type(scale) is not int or abs(scale) > _MAX_DIGITS or len(text) > _MAX_DIGITS:
         raise ValueError
     unscaled = int.from_bytes(base64.b64decode(text, validate=True), signed=True)
     number, rest = divmod(unscaled * 10 ** max(-scale, 0), 10 ** max(scale, 0))
