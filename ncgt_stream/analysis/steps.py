@@ -77,13 +77,13 @@ class Step:
     def moves(self) -> pl.DataFrame:
         """`node`, `from` and `to` for each node that the step moved. Null is outside the graph."""
         parts = [
-            pl.DataFrame({"node": _series(moves.nodes), "from": moves.old, "to": moves.new})
+            pl.DataFrame({"node": _series(moves.nodes), "from": _ids(moves.old), "to": _ids(moves.new)})
             for moves in self._link.moves
         ]
-        net = pl.concat(parts, how="vertical_relaxed")
-        if len(parts) > 1:
-            net = net.group_by("node", maintain_order=True).agg(pl.first("from"), pl.last("to"))
-        return net.filter(pl.col("from") != pl.col("to")).with_columns(pl.col("from", "to").replace(-1, None))
+        if len(parts) == 1:
+            return parts[0]
+        by_node = pl.concat(parts, how="vertical_relaxed").group_by("node", maintain_order=True)
+        return by_node.agg(pl.first("from"), pl.last("to")).filter(pl.col("from").ne_missing(pl.col("to")))
 
     def row(self) -> dict[str, Any]:
         """The step as a row of the timeline."""
@@ -95,6 +95,10 @@ class Step:
 def _series(nodes: Any) -> pl.Series:
     """Int64 if all are integers, and text otherwise."""
     return pl.Series(nodes) if nodes.dtype != object else pl.Series(list(map(str, nodes.tolist())))
+
+
+def _ids(communities: Any) -> pl.Series:
+    return pl.Series(communities.copy()).scatter(np.flatnonzero(communities < 0), None)
 
 
 class PastStep:

@@ -2,12 +2,14 @@
 
 import re
 from bisect import bisect_right
+from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+import numpy as np
 import polars as pl
 
 from ncgt_connectors.outputs import gephi, tables
@@ -84,10 +86,12 @@ class ReplayFolder:
         self._writing = self._writer.submit(self._write_step, step, communities, membership)
 
     def _write_step(self, step: "Step", communities: pl.DataFrame, membership: pl.DataFrame | None) -> int:
-        moves, number = step.moves(), pl.lit(step.number, pl.Int64).alias("step")
-        self._tables["history"].add(moves.select(number, "node", community="to"))
-        self._tables["communities"].add(communities.select(number, pl.all()))
-        self._tables["flows"].add(_flows(moves, communities).select(number, pl.all()))
+        moves = step.moves()
+        history = pl.DataFrame({"node": moves["node"], "community": moves["to"]})
+        for name, rows in zip(_BY_STEP, (history, communities, _flows(moves, communities)), strict=True):
+            self._tables[name].add(
+                rows.insert_column(0, pl.Series("step", np.full(rows.height, step.number)))
+            )
         return 0 if membership is None else self._write(membership, self._steps[step.number - 1])
 
     def _write(self, frame: pl.DataFrame, name: str) -> int:
@@ -123,15 +127,9 @@ class ReplayFolder:
 
 def _flows(moves: pl.DataFrame, communities: pl.DataFrame) -> pl.DataFrame:
     """`from`, `to` and `nodes`, with a row for those who stayed in each community."""
-    moved = moves.lazy().group_by("from", "to").agg(nodes=pl.len().cast(pl.Int64))
-    joined = moved.group_by(community="to").agg(pl.sum("nodes"))
-    stayed = (
-        communities.lazy()
-        .join(joined, "community", how="left")
-        .select(
-            pl.col("community").alias("from"),
-            to="community",
-            nodes=pl.col("size") - pl.col("nodes").fill_null(0),
-        )
-    )
-    return pl.concat([moved, stayed.filter(pl.col("nodes") > 0)]).sort("from", "to").collect()
+    flows = Counter(zip(moves["from"].to_list(), moves["to"].to_list(), strict=True))
+    joined = Counter(moves["to"].to_list())
+    sizes = zip(communities["community"].to_list(), communities["size"].to_list(), strict=True)
+    stayed = [(id_, id_, size - joined[id_]) for id_, size in sizes if size > joined[id_]]
+    rows = stayed + [(*pair, nodes) for pair, nodes in flows.items()]
+    return pl.DataFrame(rows, dict.fromkeys(("from", "to", "nodes"), pl.Int64), orient="row")
