@@ -299,5 +299,6 @@ def test_openapi_describes_every_answer(service):
             schema = route["get"]["responses"]["200"]["content"]["application/json"]["schema"]
             fields = described["components"]["schemas"][schema["$ref"].rpartition("/")[2]]["required"]
             id_ = "a" if "nodes" in path else service.engine.community_of("a")
-            answer = service.get(path.removeprefix("/api/").format(id=id_), id="a", q="a")
+            query = {"/api/nodes": {"id": "a"}, "/api/search": {"q": "a"}}.get(path, {})
+            answer = service.get(path.removeprefix("/api/").format(id=id_), **query)
             assert set(answer) - {"explanation"} == set(fields) and answer["batch"] == 1

@@ -16,6 +16,14 @@ function setAttributes(target, attributes) {
   return target;
 }
 
+/** A name and its font size within a bubble, or null if it does not fit. A number must not be cut. */
+function fitted(name, radius, mayCut) {
+  const fitting = (1.75 * radius * 10) / swatch.measureText(name).width;
+  const fontSize = Math.min(15, Math.max(9.5, Math.min(fitting, radius / 2.5)));
+  const letters = Math.floor((name.length * fitting) / fontSize + 1e-9);
+  return letters >= Math.min(mayCut ? 6 : Infinity, name.length) ? { name: shorten(name, letters), fontSize } : null;
+}
+
 class CommunityMap {
   constructor(svg) {
     this.svg = svg;
@@ -100,14 +108,10 @@ class CommunityMap {
     for (const { id, size, label } of communities) {
       const bubble = this.bubbles.get(id);
       const goal = (bubble.goal = Math.max(MIN_RADIUS, scale * Math.sqrt(size)));
-      const name = label === null ? `#${id}` : asLabel(label);
-      const fitting = (1.75 * goal * 10) / swatch.measureText(name).width;
-      const fontSize = Math.min(15, Math.max(9.5, Math.min(fitting, goal / 2.5)));
-      const letters = Math.floor((name.length * fitting) / fontSize + 1e-9);
-      const fits = letters >= (name === label ? Math.min(6, name.length) : name.length);
-      const members = counted(size, "member");
-      const terse = name === label && goal > 21 ? count(size) : "";
-      const lines = fits ? [shorten(name, letters), swatch.measureText(members).width < 1.6 * goal ? members : terse] : ["", ""];
+      const [members, names] = [counted(size, "member"), [label === null ? [] : asLabel(label), `#${id}`].flat()];
+      const { name = "", fontSize = 10 } = names.map((text) => fitted(text, goal, text === label)).find(Boolean) ?? {};
+      const terse = name && names[0] === label && !name.startsWith("#") && goal > 21 ? count(size) : "";
+      const lines = [name, name && swatch.measureText(members).width < 1.6 * goal ? members : terse];
       bubble.title.textContent = `#${id}, ${counted(size, "member")}${label === null ? "" : `, led by ${label}`}`;
       bubble.texts.forEach((text, row) => {
         text.textContent = lines[row];
