@@ -7,8 +7,11 @@ batches, held in memory beforehand. The target is half the engine's rate.
 
 import subprocess
 import tempfile
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import networkx as nx
 import numpy as np
 import polars as pl
 from ncgt_connectors.files.history import open_history
@@ -44,6 +47,34 @@ def _engine_seconds(path: Path, window: float | None) -> float:
     return sum(applied.seconds for applied in pipeline.flow(batches, Engine(window=window)))
 
 
+def _formats(run: Run) -> None:
+    """The readers alone, with no engine, on one weighted graph as other libraries write it."""
+    edges = graphs.planted(run.size(1_000, 20_000)).edges
+    frame = pl.DataFrame({"source": edges[:, 0], "target": edges[:, 1], "weight": 2.5})
+    graph = nx.Graph()
+    graph.add_weighted_edges_from(frame.rows())
+    starts = _START + np.random.default_rng(1).integers(_YEAR, size=frame.height)
+    writers: dict[str, Callable[[Path], object]] = {
+        "csv": frame.write_csv,
+        "intervals.csv": frame.with_columns(start=starts, end=starts + _YEAR // 12).write_csv,
+        "xlsx": frame.write_excel,
+        "graphml": partial(nx.write_graphml, graph),
+        "gexf": partial(nx.write_gexf, graph),
+        "gml": partial(nx.write_gml, graph),
+        "net": partial(nx.write_pajek, graph),
+    }
+
+    def read(path: Path) -> None:
+        with open_history(path) as history:
+            list(history.batches())
+
+    with run.table("formats", "Reading a file") as table, tempfile.TemporaryDirectory() as folder:
+        for suffix, write in writers.items():
+            write(path := Path(folder, f"graph.{suffix}"))
+            _, seconds = timed(read, path)
+            table.add(file=path.name, edges=frame.height, seconds=seconds, edges_per_s=frame.height / seconds)
+
+
 def suite(run: Run) -> None:
     rows = run.size(500_000, 10_000_000)
     cases = [
@@ -69,3 +100,4 @@ def suite(run: Run) -> None:
                 share_of_engine_rate=own / whole,
                 target_met=own / whole >= 0.5,
             )
+    _formats(run)

@@ -23,7 +23,8 @@ _READING = {field.name for field in dataclasses.fields(ReadOptions)}
 _SWITCHES = ("header", "comments", "bipartite", "drop_zeros", "accumulate", "directed")
 _OPTION = re.compile(
     r"(?<![\w'-])--(no-)?([a-z][a-z-]*)"
-    r"(?: (\w*[,=]\S*\w|\d+\b|[.,](?!\S)|(?:day-first|month-first|excel|s|cp1252|matrix|adjacency|all)\b))?"
+    r"(?: (\w*[,=]\S*\w|\d+\b|[.,](?!\S)|(?:day-first|month-first|excel|s|cp1252|"
+    r"table|matrix|adjacency|all)\b))?"
 )
 
 

@@ -7,7 +7,10 @@ from zoneinfo import ZoneInfo
 
 from ncgt_stream.errors import UserError
 
-INPUT_FORMATS = "table matrix adjacency sif graphml gexf gml pajek mtx dl tgf lgl metis json".split()  # noqa: SIM905
+INPUT_FORMATS = (
+    *("table", "matrix", "adjacency", "json", "mtx"),
+    *("graphml", "gexf", "gml", "pajek", "sif", "dl", "gdf", "vna", "tgf", "lgl", "metis"),
+)
 
 
 def _option(default: Any, text: str, metavar: str | None = None) -> Any:

@@ -3,12 +3,23 @@
 A file of a known format is read by that format's specification or refused by its name, and never guessed at.
 """
 
+import csv
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ncgt_connectors.files.formats import gexf, gml, graphml, json_records, lists, matrices, pajek, ucinet
+from ncgt_connectors.files.formats import (
+    gexf,
+    gml,
+    graphml,
+    json_records,
+    lists,
+    matrices,
+    pajek,
+    sectioned,
+    ucinet,
+)
 from ncgt_connectors.files.formats.delimited import delimited_table
 from ncgt_connectors.files.formats.network import InvalidError
 from ncgt_connectors.files.formats.parquet import parquet_table
@@ -59,8 +70,8 @@ FORMATS = {
     "lgl": Format("LGL", "lgl", lists.is_lgl, lists.lgl_table),
     "metis": Format("METIS", "metis", lists.is_metis, lists.metis_table),
     "xgmml": Format("XGMML", "xgmml", r"(?is)(?=<).*?<graph\b[^>]*xgmml"),
-    "gdf": Format("GDF", "gdf", r"(?i)nodedef\s*>"),
-    "vna": Format("NetDraw VNA", "vna", r"(?i)\*(?:node|tie) +(?:data|properties)"),
+    "gdf": Format("GDF", "gdf", r"(?i)nodedef\s*>", sectioned.gdf_table),
+    "vna": Format("NetDraw VNA", "vna", r"(?i)\*(?:node|tie) +(?:data|properties)", sectioned.vna_table),
     "dimacs": Format("DIMACS", "dimacs", r"(?:c\b.*+\s++)*+p +[a-z]+ +\d+ +\d+"),
     "tulip": Format("Tulip TLP", "tlp", r"\(tlp\b"),
     "leda": Format("LEDA", "gw lgr leda", _COMMENTS + r"LEDA\.GRAPH"),
@@ -75,6 +86,12 @@ FORMATS = {
 }
 
 
+def _start(data: bytes, encoding: str) -> str:
+    """The first bytes as text. Its last line is whole if it ends with a newline."""
+    text = data.decode(encoding, "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").lstrip() + "\n" * (len(data) < _START_BYTES)
+
+
 def _format_of(file: File, encoding: str) -> Format | None:
     data = file.read(_START_BYTES)
     if data.startswith(b"PAR1\x15"):
@@ -84,8 +101,7 @@ def _format_of(file: File, encoding: str) -> Format | None:
     by_suffix = next((each for each in FORMATS.values() if file.suffix in each.suffixes.split()), None)
     if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return by_suffix if by_suffix and not by_suffix.read else FORMATS["workbook"]
-    start = re.sub(r"\r\n?", "\n", data.decode(encoding, "replace")).lstrip("\ufeff").lstrip()
-    start += "\n" * (len(data) < _START_BYTES)
+    start = _start(data, encoding)
     for each in FORMATS.values():
         if isinstance(each.begins, str) and re.match(each.begins, start):
             return each
@@ -117,5 +133,12 @@ class FileOrigin:
             )
         try:
             return workbook_table(self.file, options, like) if is_sheet else found.read(self.file, options)
-        except InvalidError as error:
-            raise UserError(f"{self.name} cannot be read as {found.title}: {error}") from None
+        except (InvalidError, csv.Error) as error:
+            start = _start(self.file.read(_START_BYTES), options.encoding)
+            named = (
+                not options.input_format
+                and isinstance(found.begins, str)
+                and not re.match(found.begins, start)
+            )
+            hint = ". If it is a table of edges with that suffix, pass --input-format table" * named
+            raise UserError(f"{self.name} cannot be read as {found.title}: {error}{hint}") from None

@@ -60,7 +60,8 @@ def _document_table(text: str, name: str) -> Table:
     edges = document.get("edges", document.get("links")) if isinstance(document, dict) else document
     if not isinstance(edges, list):
         raise UserError(f"{name} has no array of edges, either at the top or under 'edges' or 'links'")
-    edges = list(map(_flat, edges))
+    if '"data"' in text or '"attributes"' in text:
+        edges = list(map(_flat, edges))
     nodes = document.get("nodes") if isinstance(document, dict) else None
     notes: list[str] = []
     lone = _resolve(list(map(_flat, nodes)), edges, notes) if isinstance(nodes, list) else None
@@ -74,8 +75,7 @@ def _flat(item: Any) -> Any:
     """Cytoscape keeps an element's fields under `data`, and Graphology some under `attributes`."""
     for key in ("data", "attributes") if isinstance(item, dict) else ():
         if isinstance(item.get(key), dict):
-            inner = item.pop(key)
-            item = inner | item
+            item = item[key] | {name: value for name, value in item.items() if name != key}
     return item
 
 

@@ -5,6 +5,7 @@ around it. Readings are ranked by their names, and those that are implausible as
 best that are left, one without a doubt is taken. Otherwise the user is asked, and advised the likeliest.
 """
 
+import re
 from collections.abc import Iterator
 from itertools import combinations
 from typing import NamedTuple
@@ -23,8 +24,9 @@ from ncgt_connectors.files.tables.roles import Roles, ask, roles_by_name, roles_
 from ncgt_connectors.files.tables.table import SKIP, Table
 from ncgt_connectors.files.tables.values import parse_numbers
 
+_MAX_NAMED = 1000
 _MAX_UNNAMED = 12
-"""The ends are sought among this many columns, if their names do not tell."""
+"""Roles are sought among this many columns; and the ends among this many, if their names do not tell."""
 
 
 class _Reading(NamedTuple):
@@ -71,12 +73,13 @@ def find_layout(table: Table, timed: bool) -> list[str]:
     advice = (
         f"--columns {','.join(best.layout(table.width))}" if best.is_advisable(Column(table, 0)) else None
     )
+    advice = advice and re.sub(r"(,_){8,}$", "", advice)
     ask(table, best.doubt or "more than one pair of columns could be the ends of an edge", advice)
 
 
 def _ranked(table: Table, timed: bool) -> Iterator[list[_Reading]]:
-    columns = [Column(table, index) for index in range(table.width)]
-    header = None if are_placeholders(table.header or []) else table.header
+    columns = [Column(table, index) for index in range(min(table.width, _MAX_NAMED))]
+    header = None if are_placeholders(table.header or []) else (table.header or [])[:_MAX_NAMED]
     for pairs, weak in named_ends(header or []):
         readings = []
         for source, target in ((columns[a], columns[b]) for a, b in pairs):
@@ -88,7 +91,9 @@ def _ranked(table: Table, timed: bool) -> Iterator[list[_Reading]]:
     if lists_nodes(header or []):
         ask(table, "it seems to list nodes, and does not say which columns are the two ends of an edge")
     # A column without a name, beside others that have one, is a data frame's index or a row's overflow.
-    columns = [c for c in columns if c.name or not table.header or (not header and c.index)]
+    columns = [
+        c for c in columns[: 3 * _MAX_UNNAMED] if c.name or not table.header or (not header and c.index)
+    ]
     roles, doubt = roles_by_name(columns, timed) if header else ({}, None)
     free = [column for column in columns if column not in roles and (header or column.distinct)]
     readings = []
@@ -106,6 +111,7 @@ def _ranked(table: Table, timed: bool) -> Iterator[list[_Reading]]:
         else:
             roles, doubt = roles_by_value(source, target, others, timed)
             doubt = _doubt_of_ends(source, target, others, roles) or doubt
+            doubt = doubt or ("it has many columns" if table.width > 3 * _MAX_UNNAMED else None)
             readings.append(_Reading(source, target, roles, doubt and f"it has no header, and {doubt}"))
     yield readings
 

@@ -1,5 +1,6 @@
 """Edges that each last for an interval, as a log of adds and removes."""
 
+import numpy as np
 import polars as pl
 
 from ncgt_connectors.files.timeline.snapshots import oriented
@@ -20,40 +21,53 @@ def interval_events(rows: pl.DataFrame, *, closed: bool, directed: bool, renew: 
     rows = rows.with_columns(pl.col("start").fill_null(times[0]))
     if closed:
         rows = _half_open(rows, times)
-    weighted = "weight" in rows.columns
     rows = rows.filter(pl.col("start").ne_missing(pl.col("end")))
-    rows = rows if weighted else rows.with_columns(weight=1.0)
-    starts = rows.select(*_PAIR, "weight", time="start", count=1)
-    ends = rows.drop_nulls("end").select(*_PAIR, -pl.col("weight"), time="end", count=-1)
-    changes = (
-        pl.concat([starts, ends])
-        .group_by(*_PAIR, "time", maintain_order=True)
-        .agg(pl.col("weight", "count").sum(), begins=pl.col("count").max() > 0)
-        .sort("time", maintain_order=True)
-        .with_columns(open=pl.col("count").cum_sum().over(_PAIR))
-        .with_columns(opens=pl.col("open") == pl.col("count"))
-        .with_columns(run=pl.col("opens").cum_sum().over(_PAIR))
-    )
-    # Each unbroken run of a tie sums its own weights, so that rounding leaves nothing over for the next.
-    total = (
-        pl.col("weight").cum_sum().over(*_PAIR, "run").clip(pl.lit(rows["weight"].min()))
-        if weighted
-        else pl.lit(1.0)
-    )
-    changes = changes.with_columns(total=total).with_columns(before=pl.col("total").shift().over(_PAIR))
-    lasts, fresh = pl.col("open") > 0, pl.col("opens")
-    changed = fresh | (pl.col("total") != pl.col("before")) | (pl.col("begins") & renew)
-    removes = changes.filter(~lasts | (changed & ~fresh & renew))
-    adds = changes.filter(lasts & changed)
+    if rows.is_empty():
+        return rows
+    changes = _changes(rows)
+    lasts = pl.col("lasts")
+    changed = pl.col("opens") | (pl.col("weight") != pl.col("before")) | (pl.col("begins") & renew)
     parts = [
-        (removes.filter(lasts), "before", REMOVE),
-        (adds, "total", ADD),
-        (removes.filter(~lasts), "before", REMOVE),
+        (lasts & changed & ~pl.col("opens") & renew, "before", REMOVE),
+        (lasts & changed, "weight", ADD),
+        (
+            ~lasts,
+            "before",
+            REMOVE,
+        ),  # After the adds of the same time, so that a node that stays never leaves.
     ]
-    events = [
-        part.select(*_PAIR, "time", weight=weight, op=pl.lit(op, pl.Int8)) for part, weight, op in parts
-    ]
-    return pl.concat(events).sort("time", maintain_order=True).filter(pl.col("time") <= times[-1])
+    events = pl.concat(
+        changes.filter(which & (pl.col("time") <= times[-1])).select(
+            "row", "time", weight=weight, op=pl.lit(op, pl.Int8)
+        )
+        for which, weight, op in parts
+    ).sort("time", maintain_order=True)
+    return rows.select(_PAIR)[events["row"]].hstack(events.drop("row"))
+
+
+def _changes(rows: pl.DataFrame) -> pl.DataFrame:
+    """For each pair, each time at which an interval begins or ends, and its weight before and after that."""
+    source, target = (rows[end].rank("dense").to_numpy().astype(np.int64) for end in _PAIR)
+    row = np.tile(np.arange(rows.height), 2)
+    pair = (source << 32 | target)[row]
+    time = pl.concat([rows["start"], rows["end"].fill_null(np.inf)]).to_numpy()
+    order = np.lexsort((time, pair))
+    row, pair, time, sign = row[order], pair[order], time[order], np.where(order < rows.height, 1, -1)
+    firsts = np.flatnonzero(np.r_[True, (pair[1:] != pair[:-1]) | (time[1:] != time[:-1])])
+    lasts = np.add.reduceat(sign, firsts).cumsum() > 0  # Each pair's count comes back to 0 before the next.
+    opens = np.r_[True, ~lasts[:-1]]
+    weight = np.ones(len(firsts))
+    if "weight" in rows.columns:
+        weights = rows["weight"].to_numpy()
+        weight = np.add.reduceat(weights[row] * sign, firsts)
+        # Each unbroken run of a tie sums its own weights, so that rounding leaves nothing over for the next.
+        run = opens.cumsum()
+        overlaps = np.bincount(run)[run] > 2
+        runs = pl.DataFrame({"run": run[overlaps], "change": weight[overlaps]})
+        weight[overlaps] = runs.select(pl.col("change").cum_sum().over("run")).to_series().clip(weights.min())
+    begins = np.maximum.reduceat(sign, firsts) > 0
+    columns = {"row": row[firsts], "time": time[firsts], "weight": weight, "before": np.roll(weight, 1)}
+    return pl.DataFrame(columns | {"lasts": lasts, "opens": opens, "begins": begins})
 
 
 def _half_open(rows: pl.DataFrame, times: pl.Series) -> pl.DataFrame:
