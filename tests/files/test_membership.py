@@ -30,6 +30,11 @@ def test_what_detect_writes_is_read_back(name, ncgt, save):
     assert membership["=a"] == membership["b"] != membership[1] == membership[2]
 
 
+def test_a_header_is_no_member(save):
+    assert read_membership(save("node,team\nann,red\nbo,7\n")) == {"ann": "red", "bo": 7}
+    assert read_membership(save("user,red\nann,red\n")) == {"user": "red", "ann": "red"}
+
+
 def test_a_node_in_two_communities_is_no_partition(save):
     with pytest.raises(UserError, match="puts 'a' in several communities"):
         read_membership(save("node,community\na,1\na,2\n"))

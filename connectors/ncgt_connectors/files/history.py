@@ -1,27 +1,24 @@
 """Any graph or history, in files or in memory, as batches of events in order."""
 
 import math
-import os
 import re
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import takewhile
 from typing import Any, Literal
 
 import polars as pl
 
-from ncgt_connectors.files.formats.catalogue import FileOrigin
-from ncgt_connectors.files.formats.objects import InMemory
-from ncgt_connectors.files.inputs.locate import locate, locate_all
 from ncgt_connectors.files.options import ReadOptions
 from ncgt_connectors.files.tables.edges import EdgeReader, concat
-from ncgt_connectors.files.tables.table import Origin, quoted
+from ncgt_connectors.files.tables.table import quoted
 from ncgt_connectors.files.tables.times import format_time
 from ncgt_connectors.files.timeline.distinct import DistinctEdges
 from ncgt_connectors.files.timeline.intervals import interval_events
-from ncgt_connectors.files.timeline.ordering import dates_of, in_order, is_numbered, rivals
+from ncgt_connectors.files.timeline.ordering import in_order, is_numbered, rivals
 from ncgt_connectors.files.timeline.pacing import paced
+from ncgt_connectors.files.timeline.series import series_of
 from ncgt_connectors.files.timeline.snapshots import difference, snapshot_of
 from ncgt_connectors.files.timeline.spill import TimeSorter
 from ncgt_connectors.files.timeline.steps import MAX_STEPS, Every, Length, cut, step_times
@@ -82,21 +79,22 @@ class History:
         whole: bool,
         memory: float | None,
     ) -> None:
-        self.identities: list[os.stat_result] = []
+        length = None if every is None else Length.parse(every)
+        self._as_log, self._memory = as_log or memory is not None, memory
+        series = series_of(source, options, cleanup, dated=self._as_log)
+        self.name, self._origins = series.name, series.origins
+        self.identities = list(series.identities)
         """Of the files that are read."""
         self.is_static = False
         """Whether this is one graph, with nothing in it to make steps of."""
         self.distinct: tuple[int, int] | None = None
         """The nodes and pairs over all steps, once the batches have been read. Not counted if `whole`."""
         self._options, self._cleanup, self._directed, self._whole = options, cleanup, directed, whole
-        self._as_log, self._memory = as_log or memory is not None, memory
-        self._notes: list[str] = []
+        self._notes = list(series.notes)
         self._layouts: dict[str, None] = {}
         self._rows = self._self_loops = self._repeats = 0
         self._shape = ""
         self._closing = threading.Event()
-        length = None if every is None else Length.parse(every)
-        self._origins = self._find(source)
         self._first = EdgeReader(self._origins[0][2], options, timed=not whole)
         self.bipartite = self._first.bipartite
         """Whether the ids have the prefixes L and R."""
@@ -135,35 +133,6 @@ class History:
         notes = list(dict.fromkeys(self._notes))
         more = [f"and {plural(len(notes) - 10, 'more such note')}"] if notes[10:] else []
         return lines + notes[:10] + more
-
-    def _find(self, source: GraphInput) -> list[tuple[str, float | None, Origin]]:
-        """The tables in order, each with its label and perhaps the time that the label tells."""
-        origins: dict[str, Origin] = {}
-        paths = (str, os.PathLike)
-        if isinstance(source, list | tuple) and source and all(isinstance(item, paths) for item in source):
-            names = [os.fspath(item) for item in source]
-            located = locate_all(f"{names[0]} ...", names) if names[1:] else locate(names[0], self._cleanup)
-        elif isinstance(source, paths):
-            located = locate(source, self._cleanup)
-        elif type(source) is not dict and (
-            hasattr(source, "tocoo") or not isinstance(source, Mapping | Sequence)
-        ):
-            self.name = f"the {type(source).__name__}"
-            return [("1", None, InMemory(self.name, source))]
-        else:
-            self.name = "the snapshots"
-            items = source.items() if isinstance(source, Mapping) else enumerate(source, 1)
-            origins = {str(label): InMemory(f"snapshot {label}", item) for label, item in items}
-            if not origins:
-                raise UserError("there are no snapshots to read")
-            dates = dates_of(list(origins), self._options) if self._as_log else [None] * len(origins)
-            return list(zip(origins, dates, origins.values(), strict=True))
-        self.name, self.identities = located.name, located.identities
-        self._notes += located.notes
-        origins.update({label: FileOrigin(file) for label, file in located.files.items()})
-        labels = list(origins)
-        order = in_order(labels, self._options, self.name) if located.is_collection else [(0, None)]
-        return [(labels[index], time, origins[labels[index]]) for index, time in order]
 
     def _readers(self, ignored: Sequence[str]) -> Iterator[tuple[str, float | None, EdgeReader]]:
         """A reader for each table. It is to be read to its end before the next is asked for."""
@@ -218,7 +187,7 @@ class History:
                     must_remove = must_remove and (chunk["op"] == ADD).all()
                     sorter.add(chunk)
         if not count:
-            raise UserError(f"{self.name} has no edges but self-loops, which were dropped")
+            raise UserError(f"{self.name} has no edges but those that were dropped")
         if must_remove:  # Such as a column of types that all say "follow".
             raise UserError(
                 f"no row of {self.name} removes an edge ({self.layout}), so its files could be snapshots or "
@@ -314,7 +283,7 @@ class History:
             raise UserError(f"{reader.table.name} has an op column, but the files before it are snapshots")
         rows = concat(list(takewhile(lambda _: not self._closing.is_set(), reader.chunks())))
         if self._whole and reader.rows and rows.is_empty():
-            raise UserError(f"{self.name} has no edges but self-loops, which were dropped")
+            raise UserError(f"{self.name} has no edges but those that were dropped")
         return rows
 
     def _split_by_step(self) -> list[_Rows]:

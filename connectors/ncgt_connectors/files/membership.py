@@ -92,7 +92,13 @@ def _label_table(origin: Origin, options: ReadOptions) -> pl.DataFrame:
     names = list(map(plain, table.header or ()))
     for index, row in enumerate(rows.head(0 if names else MAX_TITLE_ROWS).iter_rows()):
         cells = [plain(cell or "") for cell in row]
-        if set(cells) & set(_LABEL_NAMES) and (not index or set(cells) & set(_NODE_NAMES)):
+        is_alone = (
+            not index and rows[:, -1].eq_missing(row[-1] or "").sum() == 1
+        )  # No other row has its label.
+        names_nodes, names_labels = (
+            not set(cells).isdisjoint(known) for known in (_NODE_NAMES, _LABEL_NAMES)
+        )
+        if (names_labels and (names_nodes or not index)) or (names_nodes and is_alone):
             names, rows = cells, rows[index + 1 :]
             break
     label = next((names.index(name) for name in _LABEL_NAMES if name in names), None)

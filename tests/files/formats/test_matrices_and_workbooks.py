@@ -133,3 +133,10 @@ def test_a_bad_workbook(workbook, save, read):
         read(workbook(ties=[["source", "target"], [1234567890123456789, 2]]))
     with pytest.raises(UserError, match="cannot be read as a workbook"):
         read(save("source,target\n1,2\n", "text.xlsx"))
+
+
+def test_matrices_as_snapshots(save, read, tmp_path):
+    save(",a,b,c\na,0,1,0\nb,1,0,0\nc,0,0,0\n", "wave1.csv")
+    save(",a,b,c\na,0,0,2\nb,0,0,0\nc,2,0,0\n", "wave2.csv")
+    edges = [event[:4] for event in read(tmp_path).events if abs(event[2]) == 1]
+    assert edges == [("a", "b", 1, 1), ("a", "c", 1, 2), ("a", "b", -1, 1)]

@@ -118,6 +118,13 @@ def test_phone_numbers_are_not_taken_for_times(save, read):
         read(save("2125551234,7,2\n2125551235,8,1\n2125551230,7,1\n"))
 
 
+def test_a_flag_is_no_end_of_an_interval(save, read):
+    assert read(save("from,to,start_date,left\na,b,1970-01-02,1\nb,c,1970-01-03,0\n")).times == [
+        86400,
+        172800,
+    ]
+
+
 def test_a_year_is_a_time(save, read):
     reading = read(save("source,target,year\na,b,1999\nb,c,2001\n"))
     assert reading.labels == [f"{year}-01-01T00:00:00Z" for year in (1999, 2000, 2001)]

@@ -59,6 +59,18 @@ def test_years_as_pandas_writes_them(save):
     assert steps == {"1850-01-01": {"a b": 1}, "1851-01-01": {"a b": 1, "b c": 1}, "1852-01-01": {"b c": 1}}
 
 
+def test_the_years_of_a_historian(save):
+    steps = graphs(save("monk,abbey,from,to\nodo,cluny,1350,1352\nhugh,cluny,1351,\n"), every="1y")
+    assert [len(graph) for graph in steps.values()] == [1, 2, 1]
+    assert steps["1352-01-01"] == {"cluny hugh": 1}
+
+
+def test_an_end_beside_a_time_is_pointed_out(save, read):
+    path = save("source,target,date,end_date\na,b,2020-01-01,2020-01-03\n")
+    assert "could end the ties: --columns source,target,time,end" in read(path).notes
+    assert [event[2] for event in read(path, columns="source,target,time,end").events] == [1, -1]
+
+
 def test_bad_intervals_are_refused_by_line(save, read):
     top = "source,target,start,end\na,b,2020-01-01,\n"
     with pytest.raises(UserError, match="line 3: the end '2019-01-01' lies before the start"):

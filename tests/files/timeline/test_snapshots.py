@@ -5,7 +5,6 @@ import zipfile
 import networkx as nx
 import polars as pl
 import pytest
-from ncgt_connectors.files.history import open_history
 
 import ncgt_stream
 from ncgt_stream import UserError
@@ -200,11 +199,9 @@ def test_a_window_smooths_snapshots():
     assert totals(MONTHS) == [1, 2, 1, 1]
     assert totals(MONTHS, window="45d") == totals(list(MONTHS.values()), window=2) == [1, 2, 3, 2]
     assert totals(MONTHS, window="45d", accumulate=True) == [1, 3, 3, 2]
+    assert totals(list(MONTHS.values()), half_life=1, accumulate=True) == pytest.approx([1, 2.5, 2.25, 2.125])
 
 
 def test_days_mean_nothing_to_snapshots_without_dates():
-    with (
-        open_history(list(MONTHS.values()), memory=30 * 86400) as history,
-        pytest.raises(UserError, match="have no dates"),
-    ):
-        list(history.batches())
+    with pytest.raises(UserError, match=r"have no dates.*as in window=3"):
+        list(ncgt_stream.replay(list(MONTHS.values()), window="30d"))

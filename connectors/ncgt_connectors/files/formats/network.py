@@ -6,7 +6,7 @@ from typing import NoReturn
 
 import polars as pl
 
-from ncgt_connectors.files.tables.headers import says
+from ncgt_connectors.files.tables.headers import OUTRIGHT, says
 from ncgt_connectors.files.tables.table import MAX_COLUMNS, PLACE, SKIP, Table, frame_table, quoted
 from ncgt_stream.errors import UserError
 from ncgt_stream.words import plural
@@ -87,7 +87,7 @@ TIMESET = " timeset"
 
 
 def _weight_among(attributes: dict[str, pl.Series], value_weighs: bool) -> str | None:
-    named = [name for name in attributes if says(name, "weight") == 2]
+    named = [name for name in attributes if says(name, "weight") == OUTRIGHT]
     if named or not value_weighs:
         return min(named, key=lambda name: name != "weight", default=None)
     likely = [

@@ -5,7 +5,7 @@ from typing import cast
 import polars as pl
 
 from ncgt_connectors.files.tables.columns import Column
-from ncgt_connectors.files.tables.headers import ENDED, plain
+from ncgt_connectors.files.tables.headers import ENDED, plain, says
 from ncgt_connectors.files.tables.roles import FEW, UNSET, ask, ended_doubt, holds_ops
 from ncgt_connectors.files.tables.table import PLACE, SKIP, Table, as_text, quoted
 from ncgt_connectors.files.tables.values import canonical_integers
@@ -35,12 +35,16 @@ class SkippedColumn(Check):
         if ENDED.fullmatch(plain(name)) and self._values - UNSET:
             ask(self._table, ended_doubt(name), f"--columns {','.join(self._layout)}")
         if "op" not in self._layout and holds_ops(name if self._table.header else None, self._values):
-            layout = ",".join("op" if at == index else role for at, role in enumerate(self._layout))
-            ask(self._table, f"further down, column {index + 1} removes ties", f"--columns {layout}")
+            advice = _advice(self._layout, self._column, "op")
+            ask(self._table, f"further down, column {index + 1} removes ties", advice)
+
+
+def _advice(layout: list[str], column: Column, role: str) -> str:
+    return "--columns " + ",".join(role if at == column.index else old for at, old in enumerate(layout))
 
 
 def skipped_columns(table: Table, layout: list[str]) -> list[Check]:
-    """Says which skipped column could be a weight, and watches those that have few values so far."""
+    """Says which skipped columns could be a weight or an end, and watches those with few values so far."""
     columns = [
         Column(table, index) for index, role in enumerate(layout[: min(table.width, 50)]) if role == SKIP
     ]
@@ -59,6 +63,12 @@ def skipped_columns(table: Table, layout: list[str]) -> list[Check]:
                 f"skipped {quoted(column.name)}, which could be a weight: {advice} makes it one"
             )
             break
+    for column in columns if "time" in layout else ():
+        if says(column.name, "end") and (column.is_time or column.is_years):
+            advice = _advice(layout, column, "end")
+            table.notes.append(
+                f"skipped {quoted(column.name)}, which could end the ties: {advice} makes it do so"
+            )
     watched = [column for column in columns if len(column.distinct) < FEW] if table.roles is None else []
     return [SkippedColumn(table, layout, column) for column in watched]
 

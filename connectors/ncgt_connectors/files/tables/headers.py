@@ -41,6 +41,7 @@ NAMES = {
     "step": ("(?:time)?step|snapshot(?:id)?", "season|period|wave|slice|round|month|week|day|quarter"),
 }
 """For each role, the names that say it outright, then those that suggest it."""
+OUTRIGHT = 3
 ENDED = re.compile(r"(?:deleted|removed|unfollowed|dissolved)(?:at|on|date|time|ts)?|valid(?:to|until)")
 """The names of a column that marks ties as gone."""
 _TIME_WORDS = re.compile(r"(?:^|[\W_])(?:timestamp|datetime|date|time)(?:[\W_]|$)|_at$", re.IGNORECASE)
@@ -55,9 +56,9 @@ def plain(name: str) -> str:
 
 
 def says(name: str, role: str) -> int:
-    """2 if the name says the role outright, 1 if it suggests it, and else 0."""
+    """How plainly the name says the role: `OUTRIGHT`, 2 if it suggests it, 1 by one of its words, else 0."""
     outright, suggests = (re.fullmatch(names, plain(name)) for names in NAMES[role])
-    return 2 if outright else int(bool(suggests or (role == "time" and _TIME_WORDS.search(name))))
+    return OUTRIGHT if outright else 2 if suggests else int(role == "time" and bool(_TIME_WORDS.search(name)))
 
 
 def has_role(name: str) -> bool:

@@ -22,6 +22,7 @@ from ncgt_connectors.files.tables.headers import (
 from ncgt_connectors.files.tables.matrix import matrix_likeness
 from ncgt_connectors.files.tables.roles import Roles, ask, roles_by_name, roles_by_value
 from ncgt_connectors.files.tables.table import SKIP, Table
+from ncgt_connectors.files.tables.times import are_years
 from ncgt_connectors.files.tables.values import parse_numbers
 
 _MAX_NAMED = 1000
@@ -123,11 +124,13 @@ def _names_hold(source: Column, target: Column, others: list[Column], weak: bool
     if not weak and plain(source.name) != "from":
         return True
     rivals = [c for c in others[:_MAX_UNNAMED] if c.could_be_nodes and not has_role(c.name)]
-    if weak and sum(rival.index < source.index for rival in rivals) > 1:
-        return False
+    before = [rival for rival in rivals if rival.index < source.index]
+    if len(rivals) < 2 or (weak and before[1:]):
+        return not before[1:]
     recur = source.overlap(target) > 0.1 or len(source.distinct) < len(source.text)  # Unlike Unix times.
-    spans = rivals[1:] and all(end.is_years or (end.is_time and not recur) for end in (source, target))
-    spans = spans or (weak and source.is_number and rivals[1:] and rivals[0].overlap(rivals[1]) > 0.25)
+    times = all(end.is_years or (end.is_time and not recur) for end in (source, target))
+    outdone = (weak or before[1:]) and rivals[0].overlap(rivals[1]) > 0.25
+    spans = source.is_number and (times or outdone or (before[1:] and are_years(source.numbers)))
     return not spans or (parse_numbers(source.text, ".") > parse_numbers(target.text, ".")).any()
 
 

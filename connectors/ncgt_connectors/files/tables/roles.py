@@ -1,9 +1,10 @@
 """The roles of the columns beside the ends, by their names or by their values."""
 
+from collections.abc import Iterator
 from typing import NoReturn
 
 from ncgt_connectors.files.tables.columns import Column
-from ncgt_connectors.files.tables.headers import ENDED, NAMES, plain, says
+from ncgt_connectors.files.tables.headers import ENDED, OUTRIGHT, plain, says
 from ncgt_connectors.files.tables.table import NOT_PLAIN, PLACE, SKIP, Table, as_text, quoted
 from ncgt_connectors.ops import WORDS
 from ncgt_stream.batch import ADD, REMOVE
@@ -14,53 +15,74 @@ ROLES = ("source", "target", "weight", "time", "op", "step", "start", "end", "ti
 UNSET = {"", "0", "f", "false", "False", "FALSE", "NA", "NULL", "null", "\\N", NOT_PLAIN}
 FEW = 20
 """A column with fewer different values than this could hold operations."""
+_INTERVALS = ("start", "end", "timeset")
 
 Roles = dict[Column, str]
 
 
 def roles_by_name(columns: list[Column], timed: bool) -> tuple[Roles, str | None]:
-    """The roles that the header gives, and any doubt. Values must bear out a name that only suggests one."""
-    found: dict[str, list[Column]] = {}
-    outright: dict[str, bool] = {}
-    for role in NAMES:
-        free = [column for column in columns if not any(column in taken for taken in found.values())]
-        free = [column for column in free if role == "end" or not ENDED.fullmatch(plain(column.name))]
-        named = [(says(column.name, role), column) for column in free]
-        outright[role] = any(strength == 2 for strength, _ in named)
-        sure = outright[role] and role in ("weight", "time", "op", "step")
-        found[role] = [c for strength, c in named if strength > outright[role] and (sure or _suits(c, role))]
-        if role == "end" and not len(found["start"]) == len(found["end"]) == 1:
-            found["start"] = found["end"] = []
-    free = [column for column in columns if not any(column in taken for taken in found.values())]
-    found["op"] = found["op"] or [column for column in free if holds_ops(column.name, column.distinct)][:1]
-    time, step, spans = found["time"], found["step"], found["start"] + found["timeset"]
-    if spans and not (step or outright["time"] or found["op"]):
-        found["time"] = []
-    elif spans:
-        found["start"] = found["end"] = found["timeset"] = []
-    elif not time and not step:
-        dates = [column for column in free if column.is_date and not ENDED.fullmatch(plain(column.name))]
-        found["time"] = dates if len(dates) == 1 else []
-
+    """The roles that the header gives, and any doubt."""
+    ended = [column for column in columns if ENDED.fullmatch(plain(column.name))]
+    ops = _named(columns, "op") or [c for c in columns if holds_ops(c.name, c.distinct)][:1]
+    timing = next(filter(None, _timings(columns, ended, has_ops=bool(ops))), {})
+    roles = {**dict.fromkeys(_named(columns, "weight"), "weight"), **timing, **dict.fromkeys(ops, "op")}
     doubts = []
-    for role, rivals in found.items():
-        parts = role == "time" and len(rivals) == 2 and sum(column.is_clock for column in rivals) == 1
-        matters = role in ("weight", "op") or (role == "time" and bool(found["op"])) or timed
-        if rivals[1:] and not parts and not (role == "step" and time):
-            if matters and not all(column.text.equals(rivals[0].text) for column in rivals):
+    for role in ("weight", "op", "time", "step"):
+        rivals = [column for column in roles if roles[column] == role]
+        if rivals[1:] and not _are_parts(*rivals):
+            first, *rest = rivals
+            matters = timed or role in ("weight", "op") or ops
+            if matters and not all(column.text.equals(first.text) for column in rest):
                 doubts.append(f"{' and '.join(quoted(c.name) for c in rivals)} could each be the {role}")
-            del rivals[1:]
-    if found["time"] and step:
-        if plain(time[0].name) == "year" and len(step) == 1 and not outright["step"]:
-            step.append(time.pop())  # Such as a year and a month.
-        found["time" if outright["step"] or not time else "step"] = []
-    for column in columns:
-        if ENDED.fullmatch(plain(column.name)) and column not in found["end"] and column.distinct - UNSET:
-            if timed and len(found["time"]) == 1 and not found["op"] and (column.is_time or column.is_years):
-                found["start"], found["end"], found["time"] = found["time"], [column], []
+            roles = {column: roles[column] for column in roles if column not in rest}
+    for column in ended:
+        if column not in roles and column.distinct - UNSET:
+            if (
+                timed
+                and not ops
+                and list(timing.values()) == ["time"]
+                and (column.is_time or column.is_years)
+            ):
+                roles |= dict.fromkeys(timing, "start") | {column: "end"}
             else:
                 doubts.append(ended_doubt(column.name))
-    return {column: role for role, taken in found.items() for column in taken}, next(iter(doubts), None)
+    return roles, next(iter(doubts), None)
+
+
+def _named(columns: list[Column], role: str) -> list[Column]:
+    """The columns with the best names for the role. Values must bear out a name that only suggests it."""
+    best = max((says(column.name, role) for column in columns), default=0)
+    named = [column for column in columns if best and says(column.name, role) == best]
+    return [column for column in named if best == OUTRIGHT or _suits(column, role)]
+
+
+def _timings(columns: list[Column], ended: list[Column], *, has_ops: bool) -> Iterator[Roles]:
+    """The ways in which the columns could tell when, best first."""
+    starts, ends, timesets = ([c for c in _named(columns, role) if _suits(c, role)] for role in _INTERVALS)
+    pairs = [(a, b) for a in starts for b in ends if b.filled.is_empty() or _alike(a, b)]
+    interval = dict(zip(pairs[0], _INTERVALS, strict=False)) if len(pairs) == 1 else {}
+    rest = [column for column in columns if column not in [*interval, *ended]]
+    times, steps = _named(rest, "time"), _named(rest, "step")
+    yield {column: "step" for column in steps if says(column.name, "step") == OUTRIGHT}
+    if len(steps) == 1 and [plain(column.name) for column in times] == ["year"]:
+        yield dict.fromkeys(times + steps, "step")
+    yield {column: "time" for column in times if says(column.name, "time") == OUTRIGHT}
+    if not steps and not has_ops:
+        yield interval or dict.fromkeys(timesets[:1], "timeset")
+    yield dict.fromkeys(times, "time") or dict.fromkeys(steps, "step")
+    dates = [column for column in rest if column.is_date]
+    yield dict.fromkeys(dates, "time") if len(dates) == 1 else {}
+
+
+def _alike(start: Column, end: Column) -> bool:
+    """Whether both are dates, or numbers on one clock."""
+    return (start.is_date, start.unit) == (end.is_date, end.unit) and end.distinct - {"0", "1"} != set()
+
+
+def _are_parts(first: Column, second: Column, *more: Column) -> bool:
+    """Whether they are a date and a time of day, or a year and a part of it."""
+    year = plain(first.name) == "year" and says(second.name, "step")
+    return not more and bool(year or first.is_clock != second.is_clock)
 
 
 def ended_doubt(name: str) -> str:
@@ -99,40 +121,38 @@ def roles_by_value(
     source: Column, target: Column, others: list[Column], timed: bool
 ) -> tuple[Roles, str | None]:
     """The roles of columns without names, and any doubt. Only row numbers and categories may be skipped."""
-    roles: Roles = {}
-    doubts: list[str] = []
     times = [c for c in others if c.is_time] or [c for c in others if c.is_years or _never_falls(c)]
-    for column in others:
-        doubt = None
-        if column.is_clock and any(c.is_date and c.index == column.index - 1 for c in times):
-            roles[column] = "time"
-        elif "op" not in roles.values() and (
+
+    def judge(column: Column) -> tuple[str | None, str | None]:
+        leads = column.index < source.index
+        if column.is_clock and any(time.is_date and time.index == column.index - 1 for time in times):
+            return "time", None
+        if "op" not in roles.values() and (
             holds_ops(None, column.distinct) or _undoes(source, target, column)
         ):
-            roles[column] = "op"
-        elif column.counts_rows and column.index < source.index:
-            doubt = "could be row numbers or nodes" if source.is_number else None
-        elif column in times[:1]:
-            roles[column], doubt = "time", _doubt_as_time(source, target, column)
-        elif column.is_time:
-            roles |= {times[0]: "start", column: "end"} if column is times[1] else {}
-            doubt = (
-                "could be the time too, or the end of an interval" if timed or not column.is_date else None
-            )
-        elif column.is_number:
-            doubt = _doubt_as_weight(column) or (
-                "could be a weight too" if "weight" in roles.values() else None
-            )
-            roles |= {} if doubt else {column: "weight"}
-            doubt = doubt or ("could be a weight or a node" if column.index < target.index else None)
-        elif (
+            return "op", None
+        if column.counts_rows and leads:
+            return None, "could be row numbers or nodes" if source.is_number else None
+        if column in times[:1]:
+            return "time", _doubt_as_time(source, target, column)
+        if column.is_time:
+            ends = "end" if timed and column is times[1] and "op" not in roles.values() else None
+            return ends, "could be the time too, or an end" if timed or not column.is_date else None
+        if column.is_number:
+            if doubt := "could be a weight too" if "weight" in roles.values() else _doubt_as_weight(column):
+                return None, doubt
+            return "weight", "could be a weight or a node" if column.index < target.index else None
+        varied = len(column.distinct) > min(len(source.distinct), len(target.distinct))
+        mixed = (
             column.overlap(source) or column.overlap(target) or column.text.str.contains(r"^[-\d.,]+$").any()
-        ):
-            doubt = "could hold nodes or weights"
-        elif column.index < source.index or len(column.distinct) > min(
-            len(source.distinct), len(target.distinct)
-        ):
-            doubt = "could hold nodes too"
+        )
+        return None, "could hold nodes or weights" if leads or varied or mixed else None
+
+    roles: Roles = {}
+    doubts = []
+    for column in others:
+        role, doubt = judge(column)
+        roles |= {column: role} if role else {}
         doubts += [f"column {column.index + 1} {doubt}"] if doubt else []
     return roles, next(iter(doubts), None)
 

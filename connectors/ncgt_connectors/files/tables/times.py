@@ -30,6 +30,11 @@ def unix_unit(numbers: pl.Series) -> str | None:
     return None
 
 
+def are_years(numbers: pl.Series) -> bool:
+    """Whether they could be the years of a history. It takes a header to say that they are."""
+    return (numbers.is_between(1000, 2100) & (numbers % 1 == 0)).all()
+
+
 def compact_pattern(text: pl.Series) -> str | None:
     """The pattern in which all the values are dates without punctuation, such as 1999 or 20240131."""
     pattern = _COMPACT.get(len(text[0])) if len(text) else None
@@ -103,7 +108,7 @@ class TimeReader:
         numbers = self._numbers(sample).drop_nulls().drop_nans()
         if 2 * len(numbers) < len(sample):
             return self._detect_order(as_text(sample))
-        if plain(title) == "year":
+        if plain(title) == "year" or (says(title, "start") and are_years(numbers)):
             return "year"
         if pattern := compact_pattern(text):
             return pattern
