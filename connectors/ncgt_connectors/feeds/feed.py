@@ -14,7 +14,7 @@ from ncgt_connectors.feeds.record_store import RecordStore
 from ncgt_connectors.messages import parse
 from ncgt_stream.batch import EventBatch
 from ncgt_stream.errors import UserError
-from ncgt_stream.ids import id_fault
+from ncgt_stream.ids import INTEGERS, id_fault
 from ncgt_stream.live.protocols import Arrays, Decoded, Format, FormatSettings, Messages
 
 T = TypeVar("T")
@@ -102,6 +102,8 @@ class Feed(Format, Generic[T]):
 
 def account(value: object, place: str) -> str:
     """A node id as text. To the engine, 7 and "7" are one node."""
+    if type(value) is int and value in INTEGERS:
+        return str(value)
     if fault := id_fault(str(value) if type(value) is int else value):
         raise Refused(f"{place}: {fault}")
     return str(value)

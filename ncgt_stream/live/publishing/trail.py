@@ -41,7 +41,7 @@ class Trail:
         if not len(update.moves) and not update.events:
             return None
         keys, values = encode(update.moves.nodes, update.moves.new)
-        events = [msgspec.to_builtins(event, str_keys=True) for event in update.events]
+        events = [event.as_json() for event in update.events]
         content = msgspec.msgpack.encode([keys, values, events])
         with self._lock:
             self._marks.append(blake2b(self._marks[-1].encode() + content, digest_size=16).hexdigest())

@@ -110,7 +110,8 @@ class Debezium(Feed[Change]):
             if None in new.values():
                 raise Refused(f"the row lacks its key, {', '.join(new)}")
             self.store.advance(version.time)
-            if (old := self._primary_key(before, key)) and None not in old.values() and old != new:
+            old = before and self._primary_key(before, key)
+            if old and None not in old.values() and old != new:
                 self.store.delete(table, _identity(old), version)
             self._tables.put(table, _identity(new), version, pair)
             return
@@ -188,7 +189,7 @@ class Debezium(Feed[Change]):
     def _primary_key(self, row: Row, key: Row | None) -> Row | None:
         """The columns named, or the message's key, or `id`. None for a table without a key."""
         if self._key_columns is None and key:
-            return dict(sorted(key.items()))
+            return key if len(key) == 1 else dict(sorted(key.items()))
         columns = self._key_columns or ["id"] * ("id" in row)
         return {name: row.get(name) for name in columns} or None
 
