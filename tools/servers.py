@@ -1,4 +1,4 @@
-"""PostgreSQL, Debezium and a schema registry on loopback, for the slow tests. Each runs in a `with` block."""
+"""PostgreSQL, Debezium, an old Kafka and a schema registry on loopback, for the slow tests."""
 
 import os
 import shutil
@@ -14,6 +14,7 @@ from tools import maven
 from tools.broker import HOST, JAVA, VERSION, free_port
 
 DEBEZIUM = "3.7.1.Final"
+OLD_KAFKA = "2.4.1"
 APICURIO = "2.3.1.Final"
 
 
@@ -32,6 +33,10 @@ def _running(command: Sequence[object], log: Path, ready: str, **options: Any) -
             yield
         finally:
             process.terminate()
+
+
+def _write_properties(path: Path, properties: Mapping[str, object]) -> None:
+    path.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
 
 
 @contextmanager
@@ -85,10 +90,40 @@ def debezium(
         },
     }
     for name, properties in files.items():
-        (folder / name).write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+        _write_properties(folder / name, properties)
     command = [*JAVA, "-cp", f"{jars}/*", "org.apache.kafka.connect.cli.ConnectStandalone", *files]
     with _running(command, folder / "connect.log", "Processing messages", cwd=folder):
         yield
+
+
+@contextmanager
+def old_kafka(folder: Path) -> Iterator[str]:
+    """The oldest broker that is supported, with its ZooKeeper. Gives the address."""
+    jars = maven.jars(f"kafka-{OLD_KAFKA}", f"org.apache.kafka:kafka_2.13:{OLD_KAFKA}", maven.LOGGER)
+    keeper, address = free_port(), f"{HOST}:{free_port()}"
+    topics = ("offsets.topic", "transaction.state.log")
+    _write_properties(
+        folder / "keeper",
+        {"dataDir": "zk", "clientPortAddress": HOST, "clientPort": keeper, "admin.enableServer": "false"},
+    )
+    _write_properties(
+        folder / "broker",
+        {
+            "zookeeper.connect": f"{HOST}:{keeper}",
+            "listeners": f"PLAINTEXT://{address}",
+            "log.dirs": "data",
+            "controlled.shutdown.enable": "false",
+            "transaction.state.log.min.isr": 1,
+            **{f"{topic}.{name}": 1 for topic in topics for name in ("replication.factor", "num.partitions")},
+        },
+    )
+    java = [*JAVA, "-Dzookeeper.jmx.log4j.disable=true", "-cp", f"{jars}/*"]
+    zookeeper = [*java, "org.apache.zookeeper.server.ZooKeeperServerMain", "keeper"]
+    with (
+        _running(zookeeper, folder / "keeper.log", "binding to port", cwd=folder),
+        _running([*java, "kafka.Kafka", "broker"], folder / "broker.log", "] started", cwd=folder),
+    ):
+        yield address
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import secrets
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from functools import partial
@@ -18,20 +17,17 @@ from ncgt_stream.live.durability.backup import Backup
 from ncgt_stream.live.durability.checkpointer import Checkpointer
 from ncgt_stream.live.durability.contents import Checkpoint
 from ncgt_stream.live.durability.folder import StateFolder
-from ncgt_stream.live.durability.journal import BrokenJournalError
 from ncgt_stream.live.ingest.batch_size import MAX_EVENTS, BatchSize
 from ncgt_stream.live.ingest.dead_letters import FILE_NAME, DeadLetters, printable
-from ncgt_stream.live.ingest.intake import BadMessage
-from ncgt_stream.live.ingest.progress import Progress
 from ncgt_stream.live.ingest.reader import Handoff, Reader
 from ncgt_stream.live.ingest.removals import OverruledRemovals
-from ncgt_stream.live.options import ADJUSTABLE, ServiceOptions, require_same
+from ncgt_stream.live.options import ADJUSTABLE, ServiceOptions
 from ncgt_stream.live.plugins import open_format, open_outlet, open_publication, open_source, scheme_of
 from ncgt_stream.live.protocols import FormatSettings, OutletSettings, Source, SourceSettings
 from ncgt_stream.live.publishing import ownership
 from ncgt_stream.live.publishing.adoption import Adoption
 from ncgt_stream.live.publishing.publisher import Publisher
-from ncgt_stream.live.publishing.trail import Trail
+from ncgt_stream.live.recovery import Recovery, recover
 from ncgt_stream.metrics import Problem
 from ncgt_stream.web.server import Server
 from ncgt_stream.words import graph_size, plural
@@ -71,7 +67,6 @@ class Service:
         self._checkpointer: Checkpointer | None = None
         self._publisher: Publisher | None = None
         self._adoption: Adoption | None = None
-        self._bad_in_recovery: list[BadMessage] = []
 
     def __enter__(self) -> "Service":
         with ExitStack() as self._stack:
@@ -133,13 +128,25 @@ class Service:
         )
         self._control.on_change = self._show_problems
         self._control.report("starting", "starting")
-        if self._folder and (saved := self._load(self._folder)):
-            is_saved = self._recover(saved, self._folder)
+        if options.backup:
+            backup = Backup(options.backup, options.backup_options, self._control)
+            self._backup = self._stack.enter_context(closing(backup))
+        recovery = recover(self._folder, self._backup, self._format, self._settings())
+        self._id, self._progress, self._trail = recovery.id, recovery.progress, recovery.trail
+        if self._folder and recovery.engine is not None:
+            self._attach(recovery.engine, recovery.remembered)
+            self._resume(recovery, self._folder)
         else:
-            is_saved = self._begin()
+            self._open_source()  # First, so that a wrong address is reported before the engine compiles.
+            self._progress.position = self._source.position()
+            self._attach(Engine(**self._engine_settings), None)
+        if recovery.initial_pending and options.initial is not None:
+            self._await(Adoption(options.initial))
         self._open_dead_letters()
+        if recovery.bad:
+            self._dead_letters.keep(recovery.bad)
         if self._folder:
-            self._open_checkpointer(self._folder, is_saved=is_saved)
+            self._open_checkpointer(self._folder, recovery.saved_step)
         if self._folder and options.publish:
             self._open_publisher(options.publish, self._folder)
         elif self._checkpointer:
@@ -149,82 +156,25 @@ class Service:
         self._control.report("starting", None)
         log.info("Ready at %s", self.server.url)
 
-    def _load(self, folder: StateFolder) -> Checkpoint | None:
-        if url := self._options.backup:
-            backup = Backup(url, self._options.backup_options, self._control)
-            self._backup = self._stack.enter_context(closing(backup))
-            if not folder.checkpoints():
-                folder.clear()
-                backup.restore(folder.path)
-        with _requiring_every_part(folder):
-            saved = folder.load()
-            self._id = saved.meta["id"] if saved else secrets.token_hex(8)
-            if saved and Progress.read_nothing(saved):
-                log.info("No message could be read before, so the source is read anew.")
-                saved = None
-        if saved is None:
-            folder.clear()
-        return saved
-
-    def _begin(self) -> bool:
-        """A first start. Like `_recover`, it says whether a checkpoint on disk leads to the present state."""
-        self._progress, self._trail = Progress(self._format, self._engine_settings, None), Trail(None)
-        self._open_source()  # First, so that a wrong address is reported before the engine compiles.
-        self._progress.position = self._source.position()
-        self._attach(Engine(**self._engine_settings), None)
-        self._await_initial(self._options.initial is not None)
-        return False
-
-    def _recover(self, saved: Checkpoint, folder: StateFolder) -> bool:
-        with _requiring_every_part(folder):
-            require_same(saved.meta["settings"], self._settings(), folder.path)
-            self._progress = Progress(self._format, self._engine_settings, saved)
-            self._trail = Trail(saved.meta["trail"])
-            self._attach(Engine.from_state(*saved.part("engine")), saved.meta["server"])
-            self._await_initial(saved.meta["initial_pending"])
-        self._is_repeatable = not saved.is_upgraded
-        self._apply(self._replayed(folder), [lambda batch, update, seconds: self._trail.extend(update)])
-        steps = self._progress.step - saved.meta["step"]
+    def _resume(self, recovery: Recovery, folder: StateFolder) -> None:
+        first = self._progress.step
+        self._apply(recovery.replay(folder), [lambda batch, update, seconds: self._trail.extend(update)])
+        steps = self._progress.step - first
         replayed = f", after {plural(steps, 'step')} of the journal" if steps else ""
         log.info("Resuming from %s with %s%s.", folder.path, self._summary(), replayed)
         self._open_source()
         wanted = {name: self._engine_settings[name] for name in ADJUSTABLE}
         if any(getattr(self.engine.settings, name) != value for name, value in wanted.items()):
             log.info("Going on with %s.", " and ".join(f"{name} {value:g}" for name, value in wanted.items()))
-            self._apply_update(partial(self.engine.configure, **wanted))
-            return False
-        self._saved_step = saved.meta["step"]
-        return self._is_repeatable
-
-    def _replayed(self, folder: StateFolder) -> Iterator[EventBatch]:
-        """Whether these batches lead to the published ids is not assumed: the trail shows it."""
-        progress = self._progress
-        try:
-            for entry, findings, batch in progress.replay(folder.journal.replay(progress.step)):
-                if entry.core != Engine.core:  # That version may have let these messages pass.
-                    self._bad_in_recovery += findings.bad
-                    self._is_repeatable = False
-                if batch is not None:
-                    yield batch
-        except BrokenJournalError as error:
-            log.warning("The journal ends early, so the rest is read from the source again: %s.", error)
-            folder.journal.forget_from(progress.step)
-
-    def _apply_update(self, change: Any) -> None:
-        """A change that comes from no batch, and is told like one."""
-        with self.server.lock:
-            update = change()
-            self.server.sink(EventBatch([], []), update, 0.0)
-        self._trail.extend(update)
+            with self.server.lock:
+                self.server.sink(EventBatch([], []), update := self.engine.configure(**wanted), 0.0)
+            self._trail.extend(update)
+            recovery.saved_step = None
 
     def _attach(self, engine: Engine, remembered: dict[str, Any] | None) -> None:
         self.engine = engine
         self.server.attach(engine, remembered)
         self._control.report("starting", "starting")
-
-    def _await_initial(self, pending: bool) -> None:
-        if pending and self._options.initial is not None:
-            self._await(Adoption(self._options.initial))
 
     def _await(self, adoption: Adoption) -> None:
         self._adoption = adoption
@@ -234,11 +184,10 @@ class Service:
         with self.server.lock:
             adoption.apply(self.engine)
             self.server.forget_events()
-            columns = self.engine.membership_columns()
         self._adoption = None
         self._trail.restart(self.engine.next_id, self.engine.next_event)
         if self._publisher:
-            self._publisher.catch_up(*columns)
+            self._publisher.catch_up(*self._membership())
         if self._checkpointer:
             self._checkpointer.outdate()
         self._control.report("adoption", None)
@@ -278,19 +227,17 @@ class Service:
             if path.is_dir():
                 raise UserError(f"--dead-letters needs a file or a topic, and {path} is a folder")
         self._dead_letters = DeadLetters(path, outlet, self._source.describe, self._folder)
-        if self._bad_in_recovery:
-            self._dead_letters.keep(self._bad_in_recovery)
 
-    def _open_checkpointer(self, folder: StateFolder, *, is_saved: bool) -> None:
+    def _open_checkpointer(self, folder: StateFolder, saved_step: int | None) -> None:
         metrics, every = self.server.metrics, self._options.checkpoint_every
         self._checkpointer = Checkpointer(self.engine, folder, self._backup, metrics, self._control, every)
         self._stack.callback(self._checkpointer.wait)
         if self._backup:
             self._backup.start(self._id)
-        if is_saved:
-            self._checkpointer.resume(self._saved_step)
-        else:
+        if saved_step is None:
             self._save()
+        else:
+            self._checkpointer.resume(saved_step)
 
     def _open_publisher(self, url: str, folder: StateFolder) -> None:
         publication = open_publication(OutletSettings(url, self._options.outlet_options))
@@ -315,9 +262,7 @@ class Service:
                 self._adopt(adoption)
             self._save()  # Else a crash would bring back the trail that `claim` has ended.
         elif self._adoption is None:
-            with self.server.lock:
-                columns = self.engine.membership_columns()
-            publisher.catch_up(*columns)
+            publisher.catch_up(*self._membership())
 
     def _apply(self, batches: Iterable[EventBatch], sinks: list[pipeline.Sink]) -> None:
         try:
@@ -343,9 +288,7 @@ class Service:
         metrics.events_retimed(handoff.findings.retimed)
         metrics.set_lag(handoff.lag)
         if self._publisher and self._publisher.wants_everything:
-            with self.server.lock:
-                columns = self.engine.membership_columns()
-            self._publisher.send_everything(*columns)
+            self._publisher.send_everything(*self._membership())
         idle = handoff.caught_up and handoff.batch is None
         if self._adoption and self._adoption.is_due(self.engine, caught_up=handoff.caught_up, idle=idle):
             self._adopt(self._adoption)
@@ -380,17 +323,13 @@ class Service:
             "format options": dict(self._options.format_options),
         }
 
+    def _membership(self) -> tuple[Any, Any]:
+        with self.server.lock:
+            return self.engine.membership_columns()
+
     def _summary(self) -> str:
         with self.server.lock:
             return graph_size(self.engine.node_count, self.engine.edge_count, self.engine.community_count)
-
-
-@contextmanager
-def _requiring_every_part(folder: StateFolder) -> Iterator[None]:
-    try:
-        yield
-    except KeyError as error:
-        raise UserError(f"{folder.newest} is not whole: it lacks {error}") from None
 
 
 @contextmanager

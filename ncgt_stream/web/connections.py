@@ -1,10 +1,12 @@
 """Bounds what HTTP clients can hold: how many sockets, and for how long without a sign of life."""
 
 import asyncio
+import socket
 import sys
 import time
 from typing import Any, Final
 
+import uvicorn
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
 MAX_CONNECTIONS: Final = 1000
@@ -20,6 +22,17 @@ def connection_limit() -> int:
 
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return MAX_CONNECTIONS if files == resource.RLIM_INFINITY else min(MAX_CONNECTIONS, files // 4)
+
+
+class BoundedServer(uvicorn.Server):
+    """asyncio accepts as many connections at once as its backlog, before any can be closed, and gives the
+    system's queue the same length. The first must be small, and the second large."""
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        queue, self.config.backlog = self.config.backlog, max(8, connection_limit() // 4)
+        await super().startup(sockets)
+        for listener in sockets or ():
+            listener.listen(queue)
 
 
 class BoundedProtocol(H11Protocol):

@@ -21,7 +21,7 @@ from ncgt_stream.engine_lock import EngineLock
 from ncgt_stream.errors import UserError
 from ncgt_stream.metrics import CONTENT_TYPE, Metrics
 from ncgt_stream.web import access, api, pages, schemas
-from ncgt_stream.web.connections import BoundedProtocol, connection_limit
+from ncgt_stream.web.connections import BoundedProtocol, BoundedServer
 from ncgt_stream.web.recent import Recent
 
 if TYPE_CHECKING:
@@ -65,9 +65,6 @@ class Server:
             access.Guard(self._app, loopback=self._loopback, token=self._token),
             lifespan="off",
             http=BoundedProtocol,  # It is built on h11, which limits the size of a request's head.
-            backlog=max(
-                8, connection_limit() // 4
-            ),  # As many are accepted at once, before any can be closed.
             ws="none",
             log_config=None,
             log_level="error",
@@ -76,7 +73,7 @@ class Server:
             server_header=False,
             timeout_graceful_shutdown=1,
         )
-        self._uvicorn = uvicorn.Server(config)
+        self._uvicorn = BoundedServer(config)
         self._thread = threading.Thread(
             target=self._uvicorn.run, args=([self._socket],), name="ncgt-http", daemon=True
         )

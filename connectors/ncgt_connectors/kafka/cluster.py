@@ -42,10 +42,14 @@ class Survey:
     def of(self, topic: str) -> dict[Partition, int]:
         return {partition: end for partition, end in self.ends.items() if partition.topic == topic}
 
-    def shrank_since(self, earlier: "Survey", topic: str | None = None) -> bool:
-        """Where topics have no ids, this is the sign of one that was made anew."""
-        before = earlier.ends if topic is None else earlier.of(topic)
-        return any(self.ends.get(at, 0) < end for at, end in before.items() if not self.ids[at.topic])
+    def made_anew(self, earlier: "Survey") -> set[str]:
+        """Where topics have no ids, the sign is a partition that ends sooner than it did."""
+        shrunk = {at.topic for at, end in earlier.ends.items() if self.ends.get(at, 0) < end}
+        return {
+            topic
+            for topic, id_ in self.ids.items()
+            if (id_ != earlier.ids[topic] if id_ else topic in shrunk)
+        }
 
 
 class _Complaints(logging.Handler):
@@ -187,13 +191,16 @@ class Cluster:
             if answer != "OK":
                 raise errors.KafkaError(answer)
 
+    def has(self, topic: str) -> bool:
+        try:
+            return bool(self.await_survey([topic]))
+        except MissingTopicError:
+            return False
+
     def ensure(self, topic: str, partitions: int, *choices: Mapping[str, str]) -> None:
         """Create the topic if it is missing, with the first configuration that the brokers allow."""
-        try:
-            self.await_survey([topic])
+        if self.has(topic):
             return
-        except MissingTopicError:
-            pass
         with self._asking(f"to create topic {topic}"), suppress(errors.TopicAlreadyExistsError):
             for configs in choices:
                 try:

@@ -46,6 +46,8 @@ class KafkaPublication:
         self._producer: Producer | None = None
         self._owner_end = 0
         """Where the owner topic ends if nobody else writes to it."""
+        self._deleted: set[str] = set()
+        """Topics that are not mended yet."""
         self._refill = False
         with ExitStack() as stack:
             self._connection: Cluster | None = stack.enter_context(closing(Cluster(self._kafka)))
@@ -117,7 +119,7 @@ class KafkaPublication:
                 survey = self._cluster.survey(self.names)
             except MissingTopicError:
                 survey = None
-            if survey is None or survey.ids != self._survey.ids or survey.shrank_since(self._survey):
+            if survey is None or self._deleted or survey.made_anew(self._survey):
                 self._mend()
             else:
                 self._survey = survey
@@ -244,18 +246,21 @@ class KafkaPublication:
 
     def _mend(self) -> None:
         """Another client may have made a deleted topic anew, with the broker's defaults."""
-        for topic, configs in self._configs.items():
-            self._cluster.ensure(topic, 1, configs)
+        self._deleted |= {topic for topic in self.names if not self._cluster.has(topic)}
+        for topic in sorted(self._deleted):
+            self._cluster.ensure(topic, 1, self._configs[topic])
         survey = self._cluster.await_survey(self.names)
-        for topic, configs in self._configs.items():
-            if survey.ids[topic] != self._survey.ids[topic] or survey.shrank_since(self._survey, topic):
-                log.warning("Topic %s was deleted, and has been made anew.", topic)
-                if not configs.items() <= self._cluster.configs(topic).items():
-                    self._cluster.configure(topic, configs)
-                self._refill |= topic == self._membership
+        self._deleted |= survey.made_anew(self._survey)
+        for topic in sorted(self._deleted):
+            found = self._cluster.configs(topic)
+            if any(found.get(name, value) != value for name, value in self._configs[topic].items()):
+                self._cluster.configure(topic, self._configs[topic])
         self._close_producer()
         self._send({})
-        self._survey = survey
+        for topic in sorted(self._deleted):
+            log.warning("Topic %s was deleted, and has been made anew.", topic)
+        self._refill |= self._membership in self._deleted
+        self._survey, self._deleted = survey, set()
 
 
 def _enter(table: dict[bytes, bytes], node: bytes | None, community: bytes | None) -> None:
