@@ -8,7 +8,8 @@ and shrinkage, except that a quiet history must give no event of any kind. Nothi
 regroups, so those events are all false.
 
 Greene's history comes with its groups and not its changes. There a merge is a group that took most members
-of two or more of the step before, and a split the reverse. Its events must come in the very step.
+of two or more of the step before, and a split the reverse. Its events must come in the very step. Its
+smallest groups also dissolve, so a scatter or regroup is not scored if the true groups show the same.
 """
 
 import random
@@ -123,6 +124,11 @@ def _wholes(parts: Groups, wholes: Groups) -> list[tuple[Groups, frozenset[Node]
     return [(inside, whole) for inside, whole in held if len(inside) > 1]
 
 
+def _is_dispersed(community: int, membership: Mapping[Node, int], groups: Groups) -> bool:
+    members = {node for node, id in membership.items() if id == community}
+    return all(2 * len(members & group) <= len(members) for group in groups)
+
+
 def score_greene(folder: Path, seeds: Iterable[int]) -> Score:
     files = sorted((folder / "truth").iterdir(), key=lambda path: int(path.stem.rpartition("t")[2]))
     truth = [
@@ -139,7 +145,14 @@ def score_greene(folder: Path, seeds: Iterable[int]) -> Score:
                 Expected(step, "split", _holders([whole], before), tuple(parts))
                 for parts, whole in _wholes(truth[step], truth[step - 1])
             ]
-            result.add(this.events, step, waiting, this.membership())
+            after = this.membership()
+            dispersals = {"scatter": (before, truth[step]), "regroup": (after, truth[step - 1])}
+            events = [
+                event
+                for event in this.events
+                if event.kind not in dispersals or not _is_dispersed(event.community, *dispersals[event.kind])
+            ]
+            result.add(events, step, waiting, after)
             result.missed += waiting
     return result
 

@@ -146,3 +146,18 @@ def test_a_change_under_way_outlasts_saving(core):
         (death,) = one_by_one(each, [(node, node) for node in range(10)], REMOVE_NODE) + wait(each)
         assert (death.since_batch, death.flows) == (1, [(dying, None, 19), (dying, each.community_of(19), 1)])
         each.verify()
+
+
+def test_a_host_keeps_its_id_when_a_larger_group_of_lodgers_parts_from_it():
+    engine = ring_of_cliques(200, 20)
+    apply(engine, clique(90000, 12))
+    wait(engine)
+    host = engine.community_of(90000)
+    ties = [(90000 + n % 12, 95000 + n) for n in range(20)]
+    events = one_by_one(engine, ties)
+    assert engine.community_of(95019) == host
+    events += apply(engine, clique(95000, 20)) + apply(engine, ties, REMOVE) + wait(engine)
+    assert engine.community_of(90000) == host != engine.community_of(95000)
+    assert [(event.kind, event.flows) for event in events] == [
+        ("birth", [(None, engine.community_of(95000), 20)])
+    ]

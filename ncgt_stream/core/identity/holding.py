@@ -7,15 +7,21 @@ change: a batch that is a period by itself, or that began or ended it and change
 
 from ncgt_stream.core.containers.hash_map import discard
 from ncgt_stream.core.containers.vectors import push
-from ncgt_stream.core.graph.edges import is_large
 from ncgt_stream.core.graph.state import Graph
 from ncgt_stream.core.identity.lifecycle import judge
 from ncgt_stream.core.identity.matching import close_lineages, id_of
-from ncgt_stream.core.identity.move_log import add_mark, count_moves, find_mark, forget_before, row_of
+from ncgt_stream.core.identity.move_log import (
+    add_mark,
+    count_moves,
+    find_mark,
+    forget_before,
+    period_of,
+    row_of,
+)
 from ncgt_stream.core.identity.state import Identity
 from ncgt_stream.core.method.state import Partition
 from ncgt_stream.core.runtime.kernels import kernel
-from ncgt_stream.core.tuning import ENOUGH, FAIR_SHARE, FEWEST, LONGEST_PERIOD, PERIOD
+from ncgt_stream.core.tuning import ENOUGH, FAIR_SHARE, FEWEST, LONGEST_PERIOD
 
 
 @kernel
@@ -36,7 +42,8 @@ def _add_shock(i: Identity, old: int, new: int, shock: float) -> None:
 def _find_abrupt(i: Identity, p: Partition, batch: int, notable: float) -> None:
     """Put in `i.due` the communities that this batch began or ended whole, by many changes at their members.
 
-    All the members of such a community are among the batch's moves.
+    All the members of such a community are among the batch's moves. One with few edges counts as having the
+    usual number, as the last members of a dying group fall apart at a touch.
     """
     for row in i.touched:
         lineage = i.lineages[row]
@@ -47,8 +54,10 @@ def _find_abrupt(i: Identity, p: Partition, batch: int, notable: float) -> None:
             push(i.due, row)
     if i.due.size == 0:
         return
+    usual = 2 * p.graph.edge_count / max(p.graph.node_count, 1)
     for move in i.moves:
-        _add_shock(i, move.old, move.new, -FAIR_SHARE * p.graph.adjacency.tables[move.node].degree)
+        degree = p.graph.adjacency.tables[move.node].degree
+        _add_shock(i, move.old, move.new, -FAIR_SHARE * max(degree, usual) if degree else 0.0)
     for node in i.changed_ends:
         member = i.members[node]
         if member.joined_batch == batch:
@@ -125,20 +134,19 @@ def record_events(i: Identity, p: Partition, batch: int) -> None:
     g = p.graph
     typical = g.node_count * p.squares / p.ends**2 if g.edge_count else 0.0
     notable = min(max(FAIR_SHARE * typical, FEWEST), ENOUGH)
-    period = max(min(PERIOD * g.edge_count, LONGEST_PERIOD), 1.0)
-    at_once = g.changes >= period or is_large(g)
+    period = period_of(g)
     i.log.changes += g.changes
-    if not at_once:
+    if period:
         _find_abrupt(i, p, batch, notable)
     close_lineages(i, p)
     add_mark(i.log, batch, g.clock)
-    judge(i, batch, notable, period)
+    judge(i, batch, notable, period, True)
     i.due.size = i.changed_ends.size = 0
     if p.held:
         _start_afresh(i, g, batch, notable)
-    elif at_once or i.log.changes - i.period_start >= period:
-        _end_period(i, at_once)
-        judge(i, batch, notable, 0.0 if at_once else period)
+    elif i.log.changes - i.period_start >= period:
+        _end_period(i, period == 0)
+        judge(i, batch, notable, period, period == 0)
         for row in i.due:
             if i.lineages[row].size == 0 and not i.lineages[row].announced:
                 _free(i, row)

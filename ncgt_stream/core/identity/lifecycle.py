@@ -7,12 +7,11 @@
 One that goes on has grown or shrunk, or neither. `holding` says when a community is judged.
 """
 
-from ncgt_stream.core.containers.hash_map import lookup
 from ncgt_stream.core.containers.vectors import add_row, push
-from ncgt_stream.core.identity.move_log import count_flows, find_mark, row_of
+from ncgt_stream.core.identity.move_log import count_flows, find_mark, look_back, nodes_in, row_of
 from ncgt_stream.core.identity.state import OUTSIDE, Identity, Lineage, Mark, Tally
 from ncgt_stream.core.runtime.kernels import inline, kernel
-from ncgt_stream.core.tuning import FAIR_SHARE, FEWEST, LOOK_BACK
+from ncgt_stream.core.tuning import FAIR_SHARE, FEWEST
 
 _BIRTH, _DEATH, _MERGE, _SPLIT, _GROWTH, _SHRINKAGE, _SCATTER, _REGROUP = range(8)
 _NO_ONE = -2
@@ -36,8 +35,7 @@ def _largest(tally: Tally, other_than: int) -> tuple[int, int]:
 @kernel
 def _majority(tally: Tally) -> int:
     """OUTSIDE if most of the nodes are there, or else the community that has most of the others, if any."""
-    index = lookup(tally.index, OUTSIDE)
-    outside = tally.parts[index - 1].nodes if index else 0
+    outside = nodes_in(tally, OUTSIDE)
     if 2 * outside > tally.total:
         return OUTSIDE
     id, nodes = _largest(tally, _NO_ONE)
@@ -86,48 +84,40 @@ def _judge_end(i: Identity, row: int) -> None:
 
 
 @kernel
-def _is_newborn(i: Identity, row: int, parent: Lineage, period: float) -> bool:
-    """Tell a birth if most members were outside the graph a little before their community got its id.
-
-    The first members of a group that arrives in small batches lodge in others until they can stand alone.
-    """
-    marks, first = i.log.marks, find_mark(i.log, i.lineages[row].since)
-    start = marks[first].changes - LOOK_BACK * period
-    while first and marks[first - 1].changes >= start and marks[first - 1].batch >= parent.announced:
-        first -= 1
-    count_flows(i, i.lineages[row], marks[first])
-    if _majority(i.origins) == OUTSIDE:
-        _begin_event(i, _BIRTH, row, marks[first])
-    return i.lineages[row].told
+def _tell_split(i: Identity, row: int, parent_row: int, since: Mark, notable: float) -> None:
+    parent = i.lineages[parent_row]
+    _begin_event(i, _SPLIT, parent_row, since)
+    _add_party(i, _SPLIT, parent, since, row, False)
+    if parent.size == 0:
+        count_flows(i, parent, since)
+        rest, nodes = _largest(i.destinations, i.lineages[row].id)
+        if nodes >= notable:
+            _add_party(i, _SPLIT, parent, since, row_of(i, rest), False)
 
 
 @kernel
-def _judge_beginning(i: Identity, row: int, notable: float, period: float) -> None:
+def _judge_beginning(i: Identity, row: int, notable: float, period: float, abrupt: bool) -> None:
     lineage = i.lineages[row]
     since = _mark(i, lineage.since)
     count_flows(i, lineage, since)
-    id = _majority(i.origins)
+    id, size_then = _majority(i.origins), i.destinations.total
     parent_row = row_of(i, id) if id >= 0 else 0
     parent = i.lineages[parent_row]
-    if lineage.size < notable and not (parent.announced and lineage.size >= FAIR_SHARE * parent.reported > 0):
-        lineage.reported_at = since.batch + 1
-    elif id == OUTSIDE:
-        _begin_event(i, _BIRTH, row, since)
-    elif id == lineage.id:  # It began before the log does.
-        lineage.reported, lineage.reported_at = i.destinations.total, since.batch
+    if id != OUTSIDE and period:
+        earlier = look_back(i.log, since.batch, period, parent.announced)
+        count_flows(i, lineage, earlier)
+        if _majority(i.origins) == OUTSIDE:
+            id, since = OUTSIDE, earlier
+    lineage.passed_over = True
+    if id != OUTSIDE and parent.announced:
+        is_fair = abrupt and lineage.size >= (FAIR_SHARE * parent.reported or notable)
+        if is_fair or lineage.size >= 2 * notable:  # Small pieces that come loose by degrees seldom last.
+            _tell_split(i, row, parent_row, since, notable)
+    elif lineage.size >= notable and id == lineage.id:  # It began before the log does.
+        lineage.reported, lineage.reported_at = size_then, since.batch
         lineage.announced = max(since.batch, 1)
-    elif period and _is_newborn(i, row, parent, period):
-        pass
-    elif parent.announced:
-        _begin_event(i, _SPLIT, parent_row, since)
-        _add_party(i, _SPLIT, parent, since, row, False)
-        if parent.size == 0:
-            count_flows(i, parent, since)
-            rest, nodes = _largest(i.destinations, lineage.id)
-            if nodes >= notable:
-                _add_party(i, _SPLIT, parent, since, row_of(i, rest), False)
-    else:
-        _begin_event(i, _REGROUP, row, since)
+    elif lineage.size >= notable:
+        _begin_event(i, _BIRTH if id == OUTSIDE else _REGROUP, row, since)
 
 
 @inline
@@ -146,16 +136,19 @@ def _judge_size(i: Identity, row: int) -> None:
 
 
 @kernel
-def judge(i: Identity, batch: int, notable: float, period: float) -> None:
-    """Record the events of the lineages in `i.due`. `period` is 0 if the batch is one by itself."""
+def judge(i: Identity, batch: int, notable: float, period: float, abrupt: bool) -> None:
+    """Record the events of the lineages in `i.due`, whose changes this batch alone made if `abrupt`.
+
+    `period` is 0 if the batch is one by itself.
+    """
     for row in i.due:
         if i.lineages[row].reported and i.lineages[row].size == 0:
             _judge_end(i, row)
     for row in i.due:
         lineage = i.lineages[row]
-        least = notable if lineage.reported_at or period else FEWEST
+        least = FEWEST if abrupt and not lineage.passed_over else notable
         if not lineage.reported and not lineage.told and lineage.size >= least:
-            _judge_beginning(i, row, notable, period)
+            _judge_beginning(i, row, notable, period, abrupt)
     for row in i.due:
         lineage = i.lineages[row]
         if lineage.size == 0:

@@ -2,18 +2,29 @@
 
 That must be a fair share of them. Where several ids go to one community the largest overlap wins, then
 the older id. Any other id ends. The work is in proportion to the nodes that moved.
+
+A change that takes many small batches passes through states that do not last. There, members who have only
+just joined do not draw an id away, and an announced id wins over one that is not.
 """
 
 from ncgt_stream.core.containers.hash_map import assign, clear_map, discard, lookup, pair_key
 from ncgt_stream.core.containers.priority_queue import NEVER
 from ncgt_stream.core.containers.vectors import add_row, grow, new_row, push
 from ncgt_stream.core.graph.state import Graph
-from ncgt_stream.core.identity.move_log import add_mark, last_mark, log_move
-from ncgt_stream.core.identity.state import OUTSIDE, Identity
+from ncgt_stream.core.identity.move_log import (
+    add_mark,
+    count_flows,
+    last_mark,
+    log_move,
+    look_back,
+    nodes_in,
+    period_of,
+)
+from ncgt_stream.core.identity.state import OUTSIDE, Identity, Lineage
 from ncgt_stream.core.method.communities import gather_members
 from ncgt_stream.core.method.state import Partition
 from ncgt_stream.core.runtime.kernels import inline, kernel
-from ncgt_stream.core.tuning import FAIR_SHARE
+from ncgt_stream.core.tuning import FAIR_SHARE, FEWEST
 from ncgt_stream.core.workspace import Workspace
 
 
@@ -111,17 +122,57 @@ def _count_flows(i: Identity, p: Partition) -> None:
 
 
 @kernel
-def _settle_claims(i: Identity) -> None:
+def _choose_successors(i: Identity) -> None:
     for flow in i.flows:
         lineage = i.lineages[flow.lineage]
         if flow.lineage and flow.community and flow.count > lineage.overlap:
             lineage.successor, lineage.overlap = flow.community, flow.count
+
+
+@inline
+def _side(lineage: Lineage, community: int) -> int:
+    return int(community == lineage.rival) - int(community == lineage.successor)
+
+
+@kernel
+def _follow_settled(i: Identity, p: Partition, batch: int, period: float) -> None:
+    """Where a community divides in two, its id goes with its settled members, and not with its lodgers."""
+    divided = False
+    for flow in i.flows:
+        lineage = i.lineages[flow.lineage]
+        is_fair = flow.count >= max(FAIR_SHARE * lineage.size, FEWEST, lineage.rival_overlap)
+        if is_fair and lineage.reported and flow.community and flow.community != lineage.successor:
+            lineage.rival, lineage.rival_overlap, divided = flow.community, flow.count, True
+            since = look_back(i.log, batch, period, lineage.announced)
+            count_flows(i, lineage, since)
+            lineage.settled_at = since.batch
+            lineage.lead = nodes_in(i.origins, lineage.id) * _side(lineage, lineage.community)
+    if not divided:
+        return
+    for candidate in i.candidates:
+        lineage = i.lineages[candidate.lineage]
+        if lineage.rival and i.members[candidate.node].joined_batch <= lineage.settled_at:
+            community = p.tiers[0].places[candidate.node].community
+            lineage.lead += _side(lineage, community) - _side(lineage, lineage.community)
+    for index in i.touched:
+        lineage = i.lineages[index]
+        if lineage.rival and lineage.lead > 0:
+            lineage.successor, lineage.overlap = lineage.rival, lineage.rival_overlap
+        lineage.rival = lineage.rival_overlap = 0
+
+
+@inline
+def _claim(lineage: Lineage, period: float) -> tuple[bool, int, int]:
+    return period > 0 and lineage.reported > 0, lineage.overlap, -lineage.id
+
+
+@kernel
+def _settle_claims(i: Identity, period: float) -> None:
     for index in i.touched:
         lineage = i.lineages[index]
         lineage.community = 0
         label = i.labels[lineage.successor]
-        rival = i.lineages[label.claim]
-        wins = label.claim == 0 or (lineage.overlap, -lineage.id) > (rival.overlap, -rival.id)
+        wins = label.claim == 0 or _claim(lineage, period) > _claim(i.lineages[label.claim], period)
         if wins and lineage.overlap and lineage.overlap / lineage.size >= FAIR_SHARE:
             label.claim = index
 
@@ -169,7 +220,11 @@ def match_ids(i: Identity, p: Partition, w: Workspace, batch: int) -> None:
     """After `note_movers`: give every touched community its id, and list the nodes whose id has changed."""
     grow(i.labels, p.communities.size)
     _count_flows(i, p)
-    _settle_claims(i)
+    _choose_successors(i)
+    period = period_of(p.graph)
+    if period:
+        _follow_settled(i, p, batch, period)
+    _settle_claims(i, period)
     for flow in i.flows:
         named = i.lineages[i.labels[flow.community].lineage].community == flow.community
         if flow.community and flow.count and not named:

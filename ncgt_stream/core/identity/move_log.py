@@ -6,10 +6,19 @@ node and of its two communities. So counting a community's flows visits only the
 
 from ncgt_stream.core.containers.hash_map import assign, discard, lookup
 from ncgt_stream.core.containers.vectors import add_row, grow, push
+from ncgt_stream.core.graph.edges import is_large
 from ncgt_stream.core.graph.node_ids import list_leaver
 from ncgt_stream.core.graph.state import Graph
 from ncgt_stream.core.identity.state import OUTSIDE, Identity, Lineage, LoggedMove, Mark, MoveLog, Tally
 from ncgt_stream.core.runtime.kernels import Ints, entry, inline, kernel
+from ncgt_stream.core.tuning import LONGEST_PERIOD, LOOK_BACK, PERIOD
+
+
+@inline
+def period_of(g: Graph) -> float:
+    """In edge changes; or 0 if the batch in hand is a period by itself."""
+    period = max(min(PERIOD * g.edge_count, LONGEST_PERIOD), 1.0)
+    return 0.0 if g.changes >= period or is_large(g) else period
 
 
 @inline
@@ -84,6 +93,19 @@ def find_mark(log: MoveLog, batch: int) -> int:
 
 
 @kernel
+def look_back(log: MoveLog, batch: int, period: float, not_before: int) -> Mark:
+    """A moment some periods before `batch`, when a group that has arrived since was not there yet.
+
+    The first members of one that arrives in small batches lodge in others until they can stand alone.
+    """
+    marks, first = log.marks, find_mark(log, batch)
+    start = marks[first].changes - LOOK_BACK * period
+    while first and marks[first - 1].changes >= start and marks[first - 1].batch >= not_before:
+        first -= 1
+    return marks[first]
+
+
+@kernel
 def forget_before(log: MoveLog, g: Graph, first: int) -> None:
     """Drop the marks and the moves before the mark at index `first`."""
     count = log.marks[first].moves - log.forgotten
@@ -113,6 +135,12 @@ def _add(tally: Tally, id: int, nodes: int) -> None:
         assign(tally.index, id, index)
     tally.parts[index - 1].nodes += nodes
     tally.total += nodes
+
+
+@inline
+def nodes_in(tally: Tally, id: int) -> int:
+    index = lookup(tally.index, id)
+    return tally.parts[index - 1].nodes if index else 0
 
 
 @kernel

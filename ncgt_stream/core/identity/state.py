@@ -21,19 +21,27 @@ class Lineage(Struct):
     successor: i32
     """While ids are matched: the community that holds most of its members, `overlap` of them."""
     overlap: i32
+    rival: i32
+    """Likewise the runner-up, if it holds a fair share."""
+    rival_overlap: i32
+    settled_at: int
+    lead: int
+    """The rival's over the successor, in members who were there already at the moment `settled_at`."""
     last_move: int
     since: int
     """The moment from which its present change counts. Until it is announced, that of its beginning."""
     gained: i32
     """The members that came in this period, less those that went."""
     changing: bool
+    passed_over: bool
+    """Its beginning has been judged. If it was too small then, it now needs the notable size."""
     touched: bool
     told: bool
     """It is a party to an event of the batch in hand."""
     announced: int
     """The moment of its first event, or 0."""
     reported_at: int
-    """The moment of its last event. Before the first, not 0 once it has been found too small for one."""
+    """The moment of its last event."""
     reported: i32
     """Its size after its last event; 0 until it is announced, and once its end is told."""
     event_kind: i32

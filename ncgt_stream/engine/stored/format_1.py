@@ -80,7 +80,7 @@ def _lifecycle(nodes: int, stories: NDArray[Any], batches: int, clock: float) ->
         "communities/announced": now * (stories["reported"] > 0),
         "communities/reported": stories["reported"],
         **{f"communities/{name}": now for name in ("reported_at", "since")},
-        **{f"communities/{name}": 0 * now for name in ("changing", "gained")},
+        **{f"communities/{name}": 0 * now for name in ("changing", "gained", "passed_over")},
         **{f"moves/{name}": none for name in ("node", "old", "new")},
         **{f"marks/{name}": np.array([value]) for name, value in mark.items()},
     }

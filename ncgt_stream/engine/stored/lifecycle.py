@@ -14,7 +14,7 @@ from ncgt_stream.core.runtime.structs import address_of
 from ncgt_stream.engine.stored.form import Form
 
 _OF_NODES = ("joined_batch", "joined_time", "previous")
-_OF_COMMUNITIES = ("announced", "reported", "reported_at", "since", "changing", "gained")
+_OF_COMMUNITIES = ("announced", "reported", "reported_at", "since", "changing", "gained", "passed_over")
 _OF_MARKS = ("batch", "time", "moves", "changes")
 
 
