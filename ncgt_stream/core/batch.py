@@ -32,7 +32,7 @@ from ncgt_stream.core.method.challenger import (
 from ncgt_stream.core.method.communities import forget_moves, show_all
 from ncgt_stream.core.method.community_tree import note_changes, rebuild_tree, repair_tree
 from ncgt_stream.core.method.following import clear_partition, follow_log, scale_partition, settle
-from ncgt_stream.core.method.objective import modularity
+from ncgt_stream.core.method.growing import grow_again
 from ncgt_stream.core.method.rebuilding import rebuild
 from ncgt_stream.core.method.state import MAX_TIERS
 from ncgt_stream.core.method.tiers import link_tiers
@@ -100,32 +100,36 @@ def _apply_events(core: Core, w: Workspace, ops: Codes, weights: Floats, times: 
 
 
 @kernel
-def _judge(core: Core, shown: int) -> None:
+def _judge(core: Core, w: Workspace) -> None:
     """Let the challenger take over if it is worth it, and drop the partition that loses."""
     core.counts.challenges += 1
-    if is_worth_its_moves(core.challenger, core.partition, shown):
+    if is_worth_its_moves(core.challenger, core.partition, w):
         if core.counts.takeovers == 0:
             leave_partition(core.identity, core.partition)
         swap(core.partition, core.challenger.partition)
-        show_all(core.partition, modularity(core.partition) - modularity(core.challenger.partition))
         core.counts.takeovers = 1
+    elif core.challenger.partition.passes == 1 and not is_large(core.graph):  # as Leiden, it has two
+        grow_again(core.challenger.partition)
+        return
     dismiss_challenger(core.challenger)
 
 
 @kernel
 def _challenge(core: Core, w: Workspace) -> None:
-    challenger, shown = core.challenger, core.graph.node_count if core.identity.by_id.count else 0
+    challenger = core.challenger
     wipe(challenger.partition.work)
     if is_large(core.graph):
         for _ in range(challengers_due(challenger, core.partition)):
             build_challenger(challenger, core.partition, w)
             core.counts.challenger_work = challenger.partition.work.scanned
-            _judge(core, shown)
+            _judge(core, w)
     else:
         grown = grow_challenger(challenger, core.partition, w)
         core.counts.challenger_work = challenger.partition.work.scanned
         if grown:
-            _judge(core, shown)
+            _judge(core, w)
+    if core.counts.takeovers:
+        show_all(core.partition)
 
 
 @kernel
@@ -133,10 +137,10 @@ def _settle(core: Core, w: Workspace) -> None:
     g, p, counts = core.graph, core.partition, core.counts
     depart(g)
     if is_large(g):
-        rebuild_tree(g, w)
+        rebuild_tree(g)
         rebuild(p, w)
     else:
-        repair_tree(g, p.method.k.TREE_BUDGET)
+        repair_tree(g)
         settle(p, w)
     counts.changes, counts.rebuilds, counts.level_changes = g.changes, is_large(g), g.tree.level_changes
     counts.redivided, counts.games = p.work.redivided, p.work.games

@@ -1,9 +1,19 @@
-"""Every constant that trades work for modularity or steadiness."""
+"""Every constant that trades work for modularity or steadiness. docs/method.md says how they act together."""
 
-PATIENCE, PATIENCE_IN_BULK = 0.1, 0.05
+# The game.
+
+PRICE, PRICE_EXPONENT = 0.34, 0.4
+"""Moving n nodes at once must gain PRICE * n^PRICE_EXPONENT mean edge weights. A large block's gain is less
+likely to be chance, so it pays less for each node."""
+
+PRICE_IN_GROWTH = 0.2
+"""The share of the price that is left while no edge is removed, as a gain then lasts."""
+
+PATIENCE = 0.1
 """A unit plays again only after adverse change of this share of its volume, or of its winning margin if
-that is more. So a hub costs O(1) for each event, amortised. A block is as patient as a node with twice
-its links. In a large batch a block has the second figure, and a node no patience at all."""
+that is more. So a hub costs O(1) for each event, amortised. Effort divides it."""
+
+# Blocks, and their re-division.
 
 CROWDED, GREGARIOUS = 48, 4.0
 """A block with more links than CROWDED values joining a block this many times as much as pairing up.
@@ -12,29 +22,44 @@ Pairs of such units would keep nearly all their links, and make another tier of 
 LONGEST_CHAIN = 32
 """A unit does not hang on one that is more anchors than this from the root of their block."""
 
+UNIT_EFFORT_EDGES, MOST_EFFORT = 45_000, 16.0
+"""Blocks that gain 1% of modularity in a turnover earn an effort of 1 in a graph of so many edges."""
+
+PROMISE = 0.02
+"""A change counts as a gain of this share of its weight, so a community is looked at before it has gained."""
+
+MEMORY = 0.2
+"""The turnover over which gains, and the share of removals, are averaged."""
+
+REGION = 4096
+"""A block of at most this volume, in mean edge weights, is divided anew all the way down to its nodes."""
+
+# Work that can span batches.
+
+BUDGET = 128
+"""The links that each change pays for: to the games of each tier, to the tree, and twice to a challenger."""
+
+COLLAPSE = 0.3
+"""A fall of modularity by this share calls for a challenger."""
+
+# Large batches.
+
 LARGE_BATCH = 0.2
-"""A batch that changes this share of the edges and nodes builds tree and blocks anew."""
+"""A batch that changes this share of the edges and nodes builds the tree and the blocks anew."""
 
-MOST_PASSES = 12
-LEAST_GAIN, MOST_GAIN, GAIN_PER_EDGE = 0.001, 0.025, 2.5e-7
-"""The share of modularity that a pass over a large batch must gain to earn another. It rises with the
-edges, as the cost of a pass does."""
-
-THRIFTY_EDGES = 250_000
-"""On a larger graph, a pass that earns another is first followed by a replay in the same blocks. That gains
-about as much at a third of the cost, and must earn the next pass in its turn."""
+GAIN_PER_EDGE, MOST_GAIN, MOST_PASSES = 2.5e-7, 0.025, 12
+"""The share of modularity that a pass must gain to earn another. It rises with the edges, like its cost."""
 
 TRIES, TRIED_EDGES = 3, 10_000
 """Luck counts most on a tiny graph, so a large batch there meets challengers for this many edges in all."""
 
-NECK_SAMPLE = 32
-"""The nodes by which a neck of the tree is found."""
+# The processor's cache.
 
 AHEAD = 8
-"""How many items a loop looks ahead to prefetch."""
+"""How many items a loop looks ahead to prefetch. Visiting a unit costs about as much as so many links."""
 
 CHUNK = 1024
-"""Changes are passed on in chunks of about this many, which stay in the processor's cache."""
+"""Changes are passed on in chunks of about this many."""
 
 # Community ids and lifecycle events. docs/events.md states the rules.
 

@@ -50,37 +50,3 @@ class Settings:
         rules.horizon, rules.half_life = self.horizon or self.window or rules.lifetime, half_life
         for method in core.partition.method, core.challenger.partition.method:
             method.resolution, method.alpha, method.stability = self.resolution, self.alpha, self.stability
-            for name, value in KNOBS.items():
-                setattr(method.k, name, value)
-
-
-KNOBS = {
-    "PRICE": 0.15,
-    "PRICE_VOLUME": 0.0,
-    "GAMMA": 0.8,
-    "LEAST_EFFORT": 0.0,
-    "MOST_EFFORT": 16.0,
-    "EFFORT_PER_GAIN": 0.8,
-    "MEMORY": 0.2,
-    "LOYALTY": 0.0,
-    "COLLAPSE": 0.3,
-    "CHALLENGE_BUDGET": 160.0,
-    "TREE_BUDGET": 64.0,
-    "A": 0.5,
-    "B": 0.5,
-    "C": 2.0,
-    "D": 8.0,
-    "E": 4.0,
-    "F": 0.5,
-    "G": 1.0,
-    "H": 0.5,
-    "II": 1.5,
-    "J": 2.0,
-    "K": 0.01,
-    "L": 0.0,
-    "LB": 0.0,
-    "M": 0.0,
-    "N": 0.2,
-    "FADE": 3.0,
-    "GAME_BUDGET": 80.0,
-}

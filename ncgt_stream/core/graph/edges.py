@@ -75,6 +75,7 @@ def set_edge(g: Graph, a: int, b: int, weight: float) -> bool:
     g.peak = max(g.peak, g.total, weight)
     _log(g, a, b, count, weight - old)
     g.changes += 1
+    g.reductions += weight < old
     return old > 0
 
 

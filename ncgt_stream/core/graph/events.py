@@ -27,7 +27,7 @@ def start_graph(g: Graph) -> None:
 @kernel
 def begin_batch(g: Graph) -> None:
     wipe(g.outcomes)
-    g.changes, g.large = 0, 2 + int(LARGE_BATCH * (g.edge_count + g.node_count))
+    g.changes, g.reductions, g.large = 0, 0, 2 + int(LARGE_BATCH * (g.edge_count + g.node_count))
     g.total_before = g.peak = g.total
 
 

@@ -126,6 +126,7 @@ class Repairs(Struct):
     joined: int
     hub: int
     """The best connected of the orphans that found no neighbour to hang on."""
+    spent: int
 
 
 @struct
@@ -189,6 +190,8 @@ class Graph(Struct):
     # The batch in hand.
     outcomes: Outcomes
     changes: int
+    reductions: int
+    """The changes that took weight away."""
     large: int
     """The number of changes from which it counts as large."""
     log: Vec[EdgeChange]

@@ -9,7 +9,7 @@ from ncgt_stream.core.containers.vectors import grow, wipe
 from ncgt_stream.core.graph.adjacency import prefetch_table, slots_of, weight_at
 from ncgt_stream.core.graph.state import LOST
 from ncgt_stream.core.method.objective import expected
-from ncgt_stream.core.method.randomness import shuffle, uniform
+from ncgt_stream.core.method.randomness import shuffle
 from ncgt_stream.core.method.redivision import renew, wear_out
 from ncgt_stream.core.method.state import INFINITE, Partition, Tier
 from ncgt_stream.core.method.tally import tally_blocks
@@ -174,8 +174,6 @@ def _join_best(p: Partition, w: Workspace, tier: Tier, upper: Tier, x: int) -> N
         total = w.sums[block]
         if upper.places[block].community == own:
             value = total.weight - expected(p, volume, upper.units[block].volume + upper.units[block].shift)
-            if p.method.k.F and not p.bulk:
-                value -= p.method.k.F * uniform(p) * total.weight
             if value > best:
                 best, anchor = value, total.via
         wipe(total)

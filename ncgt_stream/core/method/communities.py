@@ -88,8 +88,6 @@ def forget_moves(p: Partition, shown: bool) -> None:
 
 
 @kernel
-def show_all(p: Partition, gain: float) -> None:
-    """Make it the partition that users see. Each community shares in the modularity that this gains."""
+def show_all(p: Partition) -> None:
     for community in p.communities:
-        community.shown, community.reckoned = True, p.turnover
-        community.gain += gain * community.volume * p.method.k.A
+        community.shown = True

@@ -11,12 +11,10 @@ at any point and go on in the next batch. The changes that come meanwhile are no
 
 from ncgt_stream.core.containers.priority_queue import NEVER, clear_queue, first_key, schedule, take, upcoming
 from ncgt_stream.core.containers.vectors import add_row, grow, prefetch, push, swap, wipe
-from ncgt_stream.core.containers.votes import majority
 from ncgt_stream.core.graph.adjacency import Adjacency, first_slots, locate, prefetch_table, slots_of
 from ncgt_stream.core.graph.state import LOST, Graph, Repairs, Tree
 from ncgt_stream.core.runtime.kernels import inline, kernel
-from ncgt_stream.core.tuning import AHEAD, CHUNK, NECK_SAMPLE
-from ncgt_stream.core.workspace import Workspace
+from ncgt_stream.core.tuning import AHEAD, BUDGET, REGION
 
 UNLIMITED = 2**62
 
@@ -170,7 +168,8 @@ def _take_shortcut(g: Graph, tree: Tree, a: int, b: int, between_trees: bool) ->
 @kernel
 def _clear_repairs(repairs: Repairs) -> None:
     repairs.cut.size = repairs.orphans.size = repairs.shortcuts.size = 0
-    repairs.adopted = repairs.hung = repairs.lifted = repairs.planted = repairs.joined = repairs.hub = 0
+    repairs.adopted = repairs.hung = repairs.lifted = repairs.planted = repairs.joined = 0
+    repairs.hub = repairs.spent = 0
 
 
 @kernel
@@ -213,7 +212,8 @@ def _go_on_with_round(g: Graph, tree: Tree) -> bool:
 @kernel
 def repair(g: Graph, tree: Tree, budget: int) -> None:
     """Go on with the repairs for about `budget` slots. An overdraft is taken from the next budget."""
-    tree.budget = min(tree.budget, 4 * CHUNK) + budget
+    tree.budget = min(tree.budget, REGION) + budget
+    tree.round.spent += budget
     tree.behind = True
     while tree.behind and _go_on_with_round(g, tree):
         _clear_repairs(tree.round)
@@ -224,57 +224,27 @@ def repair(g: Graph, tree: Tree, budget: int) -> None:
 
 
 @kernel
-def repair_tree(g: Graph, per_change: float) -> None:
-    """After an ordinary batch."""
+def repair_tree(g: Graph) -> None:
+    """After an ordinary batch. A round as large as the graph goes slowly, and the next mends more at once."""
     for node in g.leavers:
         if not g.nodes[node].present:
             _unhang(g.tree, node)
-    repair(g, g.tree, int(per_change * (g.changes + g.leavers.size + 1)))
+    budget = BUDGET * (g.changes + g.leavers.size + 1)
+    repair(g, g.tree, budget // AHEAD if g.tree.round.spent > g.edge_count else budget)
 
 
 @kernel
-def _search_from_hub(g: Graph, top: int, bottom: int) -> int:
-    """Search the whole graph, from the best connected node on these levels, and return that."""
+def rebuild_tree(g: Graph) -> None:
+    """After a large batch. The root is the node of highest degree, as that seldom loses its place."""
     tree, tables, repairs = g.tree, g.adjacency.tables, g.tree.round
     _clear_repairs(repairs)
     _clear_repairs(tree.next_round)
     clear_queue(tree.frontier)
-    tree.widths.size = tree.absorbed = tree.budget = hub = 0
+    tree.widths.size = tree.absorbed = tree.budget = 0
     for x in range(1, g.nodes.size):
-        if top <= tree.branches[x].level <= bottom and tables[x].degree > tables[hub].degree:
-            hub = x
+        if tables[x].degree > tables[repairs.hub].degree:
+            repairs.hub = x
         wipe(tree.branches[x])
         push(repairs.orphans, x)
-    repairs.hung, repairs.hub = repairs.orphans.size, hub
+    repairs.hung = repairs.orphans.size
     repair(g, tree, UNLIMITED)
-    return hub
-
-
-@kernel
-def _neck(tree: Tree, w: Workspace, root: int) -> int:
-    """The deepest level on which one node has three quarters of a sample of the root's tree beneath it."""
-    branches, sample = tree.branches, w.found
-    sample.size = 0
-    for x in range(1, branches.size, 1 + branches.size // NECK_SAMPLE):
-        if branches[x].root == root:
-            push(sample, x)
-    for level in range(tree.widths.size - 1, 0, -1):
-        for index in range(sample.size):
-            while branches[sample[index]].level > level:
-                sample[index] = branches[sample[index]].parent
-        if majority(sample)[1] > max(0.75 * sample.size, NECK_SAMPLE / 2):
-            return level
-    return 0
-
-
-@kernel
-def rebuild_tree(g: Graph, w: Workspace) -> None:
-    """After a large batch. The root is the largest hub, as that seldom loses its place.
-
-    If the hub lies behind a neck, each change to the neck would shift all levels. So in a shallow tree, such
-    as a web crawl has, a hub just past the neck is the root instead.
-    """
-    hub = _search_from_hub(g, 0, UNLIMITED)
-    neck = _neck(g.tree, w, hub) if g.tree.widths.size <= 4 * NECK_SAMPLE else 0
-    if neck:
-        _search_from_hub(g, neck, neck + 2)

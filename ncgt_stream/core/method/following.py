@@ -12,7 +12,7 @@ from ncgt_stream.core.method.propagation import drain, register, relieve
 from ncgt_stream.core.method.state import Partition
 from ncgt_stream.core.method.tiers import enqueue, prefetch_unit, push_tier, unanchor
 from ncgt_stream.core.runtime.kernels import inline, kernel
-from ncgt_stream.core.tuning import AHEAD
+from ncgt_stream.core.tuning import AHEAD, MEMORY
 from ncgt_stream.core.workspace import Workspace
 
 
@@ -21,7 +21,7 @@ def clear_partition(p: Partition) -> None:
     """Make it hold no node. Its graph and its settings stay."""
     p.height = p.communities.size = p.free_communities.size = p.movers.size = p.vacated.size = 0
     p.inside = p.squares = 0.0
-    p.growing = False
+    p.growing, p.cursor = False, 0
     add_row(p.communities)
     push_tier(p)
     calibrate(p)
@@ -81,18 +81,23 @@ def _match_weights(p: Partition) -> None:
 
 
 @kernel
+def count_turnover(p: Partition) -> None:
+    """Once in each batch, when all its changes are made."""
+    g = p.graph
+    if g.changes:
+        turnover = g.changes / max(g.edge_count, g.changes)
+        p.turnover += turnover
+        p.removals += (g.reductions / g.changes - p.removals) * min(turnover / MEMORY, 1.0)
+    calibrate(p)
+
+
+@kernel
 def follow_log(p: Partition) -> None:
     """Account for the graph's latest changes, and queue the units that they disturb."""
     log, tier = p.graph.log, p.tiers[0]
     calibrate(p)
     _match_weights(p)
-    p.turnover += log.size / max(p.graph.edge_count, log.size, 1)
-    removed = 0
-    for change in log:
-        removed += change.weight < 0
-    if log.size:
-        p.shrink += (removed / log.size - p.shrink) * min(1.0, 5 * log.size / max(p.graph.edge_count, 1))
-    known = min(p.admitted, p.graph.nodes.size) if p.growing else p.graph.nodes.size
+    known = min(p.admitted, p.graph.nodes.size) if p.growing and p.passes == 1 else p.graph.nodes.size
     make_room_for_nodes(p, known)
     for index in range(-2 * AHEAD, log.size):
         if index + 2 * AHEAD < log.size:
@@ -126,6 +131,7 @@ def drain_all(p: Partition) -> None:
 @kernel
 def settle(p: Partition, w: Workspace) -> None:
     """Settle an ordinary batch, after `follow_log`."""
+    count_turnover(p)
     dismiss_leavers(p)
     divide_by_similarity(p, w)
     drain_all(p)

@@ -18,7 +18,7 @@ from ncgt_stream.core.method.state import INFINITE, Partition, Tier
 from ncgt_stream.core.method.tally import tally_communities
 from ncgt_stream.core.method.tiers import degree, disturb, enqueue, prefetch_listed
 from ncgt_stream.core.runtime.kernels import inline, kernel
-from ncgt_stream.core.tuning import PATIENCE, PATIENCE_IN_BULK
+from ncgt_stream.core.tuning import PATIENCE
 from ncgt_stream.core.workspace import Workspace
 
 TIE = 1e-9
@@ -63,14 +63,12 @@ def _is_lesser(p: Partition, tier: Tier, partner: int, x: int) -> bool:
 
 @inline
 def _patience(p: Partition, tier: Tier, x: int) -> float:
+    """A block is as patient as a node with twice its links. In a large batch a node is not patient at all."""
     volume = abs(tier.units[x].volume)
     if p.bulk:
-        return PATIENCE_IN_BULK * volume if tier.number else 0.0
-    return (
-        p.method.k.H
-        * PATIENCE
-        * (min(volume, 2 * degree(tier, x) * p.mean_weight) if tier.number else volume)
-    )
+        return PATIENCE / 2 * volume if tier.number else 0.0
+    share = PATIENCE / (1 + p.communities[tier.places[x].community].effort)
+    return share * (min(volume, 2 * degree(tier, x) * p.mean_weight) if tier.number else volume)
 
 
 @inline
@@ -91,7 +89,8 @@ def _play(p: Partition, w: Workspace, tier: Tier, x: int) -> None:
         second = max(second, min(value, best))
         if value > best:
             best, winner, winner_weight = value, community, weight
-    margin = stay + price(p, tier, x, winner) + tie - best
+    margin = stay - best + tie
+    margin += price(p, tier, x, winner) if margin < 0 or tier.number == 0 else 0.0
     if margin < 0 and (winner or not whole):
         winner = winner or new_community(p)
         move(p, w, tier, x, winner, winner_weight - own_weight)

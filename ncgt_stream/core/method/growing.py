@@ -10,6 +10,7 @@ from ncgt_stream.core.method.following import (
     add_degree,
     admit,
     clear_partition,
+    count_turnover,
     dismiss_leavers,
     drain_all,
     make_room_for_nodes,
@@ -17,7 +18,7 @@ from ncgt_stream.core.method.following import (
 from ncgt_stream.core.method.game import play_queue
 from ncgt_stream.core.method.hierarchy import detach_all, free_emptied, receive, settle_tier, settle_tiers
 from ncgt_stream.core.method.state import Partition, Tier
-from ncgt_stream.core.method.tiers import block_count, degree, list_loose, push_tier
+from ncgt_stream.core.method.tiers import block_count, degree, enqueue, list_loose, push_tier
 from ncgt_stream.core.runtime.kernels import kernel
 from ncgt_stream.core.tuning import AHEAD
 from ncgt_stream.core.workspace import Workspace
@@ -28,21 +29,30 @@ _ALL = 2**62
 @kernel
 def begin_growing(p: Partition) -> None:
     clear_partition(p)
-    p.growing, p.admitted, p.cursor = True, 1, 0
+    p.growing, p.passes, p.admitted = True, 1, 1
+
+
+@kernel
+def grow_again(p: Partition) -> None:
+    """Begin another pass, from the communities that the last one found."""
+    p.growing, p.passes, p.admitted, p.height = True, p.passes + 1, 1, 1
 
 
 @kernel
 def _admit_next(p: Partition, budget: float) -> None:
-    g = p.graph
+    g, tier = p.graph, p.tiers[0]
     while p.admitted < g.nodes.size and budget > 0:
         node = p.admitted
         p.admitted += 1
         make_room_for_nodes(p, p.admitted)
-        if g.nodes[node].present:
+        tier.places[node].block = tier.units[node].anchor = 0
+        if g.nodes[node].present and p.passes == 1:
             admit(p, node)
             add_degree(p, node, weighted_degree(g, node))
             p.inside += g.nodes[node].loop
-        budget -= degree(p.tiers[0], node) + AHEAD
+        enqueue(tier, node)
+        budget -= AHEAD + degree(tier, node) * g.adjacency.weighted
+    tier.unanchored.size = 0
     if p.admitted == g.nodes.size:
         p.admitted = _ALL
 
@@ -53,7 +63,7 @@ def _loosen_next(p: Partition, tier: Tier, budget: float) -> None:
     while p.cursor < tier.units.size and budget > 0:
         if tier.places[p.cursor].community and tier.places[p.cursor].block == 0:
             list_loose(tier, p.cursor, 0)
-            budget -= (degree(tier, p.cursor) + AHEAD) * p.method.k.E
+            budget -= 4 * (degree(tier, p.cursor) + AHEAD)  # two scans, and two changes above
         p.cursor += 1
         budget -= 1
     if p.cursor == tier.units.size:
@@ -70,6 +80,7 @@ def _is_nearly_grown(p: Partition, top: Tier, budget: float) -> bool:
 def go_on_growing(p: Partition, w: Workspace, budget: float) -> None:
     """Settle a batch, after `follow_log`, and scan about `budget` links more."""
     top = p.tiers[p.height - 1]
+    count_turnover(p)
     dismiss_leavers(p)
     drain_all(p)
     if p.admitted != _ALL:
@@ -83,7 +94,7 @@ def go_on_growing(p: Partition, w: Workspace, budget: float) -> None:
     if ready:
         play_queue(p, w, top, budget)
     for x in top.loose:  # the cursor will come to them
-        top.units[x].loose = False
+        top.units[x].loose, top.units[x].former = False, 0
     top.loose.size = 0
     free_emptied(top)
     if not ready or top.queue.size:

@@ -16,7 +16,7 @@ from ncgt_stream.core.method.randomness import shuffle
 from ncgt_stream.core.method.state import INFINITE, Partition, Tier
 from ncgt_stream.core.method.tiers import block_count, degree, list_loose, push_tier
 from ncgt_stream.core.runtime.kernels import kernel
-from ncgt_stream.core.tuning import CHUNK
+from ncgt_stream.core.tuning import BUDGET, CHUNK, REGION
 from ncgt_stream.core.workspace import Workspace
 
 
@@ -115,7 +115,7 @@ def settle_tier(p: Partition, w: Workspace, tier: Tier) -> None:
     receive(p, tier)
     if tier.number + 1 < p.height:
         dissolve_worn(p, tier, p.tiers[tier.number + 1])
-    height, budget = p.height, INFINITE if p.bulk else p.method.k.GAME_BUDGET * p.graph.changes + 4 * CHUNK
+    height, budget = p.height, INFINITE if p.bulk else BUDGET * p.graph.changes + REGION
     while True:
         play_queue(p, w, tier, budget)
         if tier.number + 1 == p.height and not _choose_heads(p, w, tier):

@@ -1,4 +1,4 @@
-"""What the game maximises: modularity, less a price on each node that leaves where users saw it.
+"""What the game maximises: modularity, less a price on leaving the community that users have seen.
 
     Q = sum over the communities C of (inside(C) - expected(vol(C), vol(C)) / 2) / m
 
@@ -9,6 +9,7 @@ import math
 
 from ncgt_stream.core.method.state import INFINITE, Partition, Tier
 from ncgt_stream.core.runtime.kernels import inline, kernel
+from ncgt_stream.core.tuning import PRICE, PRICE_EXPONENT, PRICE_IN_GROWTH
 
 
 @inline
@@ -17,14 +18,8 @@ def calibrate(p: Partition) -> None:
     g = p.graph
     p.ends = 2 * g.total if g.edge_count and g.total > 0 else INFINITE
     p.mean_weight = p.ends / (2 * max(g.edge_count, 1))
-    k = p.method.k
-    p.node_price = (
-        p.method.stability
-        * k.PRICE
-        * p.mean_weight
-        * (g.edge_count / max(g.node_count, 1) / 3.5) ** k.M
-        * (k.N + (1 - k.N) * min(1.0, 2 * p.shrink))
-    )
+    share = PRICE_IN_GROWTH + (1 - PRICE_IN_GROWTH) * min(2 * p.removals, 1.0)
+    p.node_price = p.method.stability * PRICE * share * p.mean_weight
 
 
 @inline
@@ -47,12 +42,6 @@ def offer(p: Partition, tier: Tier, x: int, community: int, weight: float) -> fl
 
 
 @inline
-def price_of(p: Partition, nodes: int) -> float:
-    """What it must gain to show so many nodes in another community."""
-    return p.node_price * math.pow(nodes, p.method.k.GAMMA)
-
-
-@inline
 def price(p: Partition, tier: Tier, x: int, community: int) -> float:
     """The price of moving x to `community`, or to a new one if that is 0.
 
@@ -63,4 +52,4 @@ def price(p: Partition, tier: Tier, x: int, community: int) -> float:
         return 0.0
     others = own.size - unit.size + (p.communities[community].size if community else 0)
     nodes = min(unit.size, others)
-    return price_of(p, nodes)
+    return p.node_price * (math.pow(nodes, PRICE_EXPONENT) if nodes > 1 else nodes)

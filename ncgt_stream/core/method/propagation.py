@@ -56,7 +56,12 @@ def register(
     elif count > 0 and a != b and tier.number + 1 < p.height:
         for x in (a, b):
             if tier.places[x].block == 0:
-                list_loose(tier, x, 0)
+                if not (0 < p.cursor <= x and tier.number + 2 == p.height):  # or later, in its turn
+                    list_loose(tier, x, 0)
+            elif worn:
+                post(
+                    p.tiers[tier.number + 1], tier.places[x].block, tier.places[x].block, 0, 0.0
+                ).wear += worn
 
 
 @inline

@@ -2,14 +2,14 @@
 
 from ncgt_stream.core.graph.adjacency import slots_of, weight_at
 from ncgt_stream.core.method.communities import add_volume
-from ncgt_stream.core.method.following import admit, dismiss_leavers, make_room_for_nodes
+from ncgt_stream.core.method.following import admit, count_turnover, dismiss_leavers, make_room_for_nodes
 from ncgt_stream.core.method.hierarchy import detach_all, settle_tiers
 from ncgt_stream.core.method.initial_division import divide_by_similarity
-from ncgt_stream.core.method.objective import calibrate, modularity
+from ncgt_stream.core.method.objective import modularity
 from ncgt_stream.core.method.state import Partition
 from ncgt_stream.core.method.tiers import enqueue
 from ncgt_stream.core.runtime.kernels import kernel
-from ncgt_stream.core.tuning import GAIN_PER_EDGE, LEAST_GAIN, MOST_GAIN, MOST_PASSES, THRIFTY_EDGES
+from ncgt_stream.core.tuning import GAIN_PER_EDGE, MOST_GAIN, MOST_PASSES
 from ncgt_stream.core.workspace import Workspace
 
 
@@ -54,35 +54,39 @@ def _replay_all(p: Partition, w: Workspace) -> None:
 
 
 @kernel
-def _is_called_on(p: Partition) -> bool:
-    """Whether the last pass queued a unit on a tier that it had left behind."""
+def _has_work_left(p: Partition) -> bool:
+    """Whether the last pass queued a unit, or wore out a block, on a tier that it had left behind."""
     queued = 0
     for number in range(p.height):
-        queued += p.tiers[number].queue.size
+        queued += p.tiers[number].queue.size + p.tiers[number].worn.size
     return queued > 0
 
 
 @kernel
 def rebuild(p: Partition, w: Workspace) -> None:
-    """Make pass after pass, each with new blocks, while modularity rises enough."""
+    """Make pass after pass, each with new blocks, while modularity rises enough.
+
+    On a graph so large that a pass must gain the most, a replay in the same blocks comes between two. It
+    gains about as much at a third of the cost, and must earn the next pass in its turn.
+    """
     edges = p.graph.edge_count
     p.bulk = True
-    calibrate(p)
+    count_turnover(p)
     make_room_for_nodes(p, p.graph.nodes.size)
     _flatten(p)
     _recount(p)
     divide_by_similarity(p, w)
-    worthwhile = min(max(edges * GAIN_PER_EDGE, LEAST_GAIN), MOST_GAIN)
+    worthwhile = min(edges * GAIN_PER_EDGE, MOST_GAIN)
     for passes in range(1, MOST_PASSES + 1):
         before = modularity(p)
         settle_tiers(p, w)
-        if modularity(p) - before > worthwhile * abs(before) and edges > THRIFTY_EDGES:
+        if modularity(p) - before > worthwhile * abs(before) and worthwhile == MOST_GAIN:
             before = modularity(p)
             _replay_all(p, w)
         if modularity(p) - before <= worthwhile * abs(before) or passes == MOST_PASSES:
             break
         _flatten(p)
     for _ in range(MOST_PASSES):
-        if _is_called_on(p):
+        if _has_work_left(p):
             settle_tiers(p, w)
     p.bulk = False

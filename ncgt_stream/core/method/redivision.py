@@ -1,22 +1,29 @@
 """Continual re-division: change wears blocks out, and a worn block's members play and form blocks afresh.
 
-Communities merge and split only along their blocks, and old blocks follow an old graph. Each changed edge
-buys *effort*: so many links of re-division on each tier, spent on the blocks above that edge. A community's
-effort follows what the moves of its blocks have lately gained. So work goes where it pays, and no batch buys
-more than a multiple of its size.
+Communities merge and split only along their blocks, and old blocks follow an old graph. So each changed edge
+buys *effort*: that many links of re-division on each tier, spent on the blocks above that edge. Effort is set
+for each community, by what the moves of its blocks have lately gained:
+
+    effort = (gain in percent of modularity, for each turnover)^2 * (UNIT_EFFORT_EDGES / edges)^1.5
+
+The same gain is a smaller share of a larger graph, and costs more to find there. Effort has a ceiling, so no
+batch buys more than a multiple of its size.
 """
+
+import math
 
 from ncgt_stream.core.containers.vectors import push
 from ncgt_stream.core.method.objective import modularity
 from ncgt_stream.core.method.randomness import uniform
 from ncgt_stream.core.method.state import INFINITE, Community, Partition, Tier
 from ncgt_stream.core.runtime.kernels import inline, kernel
+from ncgt_stream.core.tuning import AHEAD, MEMORY, MOST_EFFORT, PROMISE, REGION, UNIT_EFFORT_EDGES
 
 
 @inline
 def renew(p: Partition, upper: Tier, block: int) -> None:
     """Give a new block its life, which varies so that blocks do not wear out in step."""
-    upper.units[block].life = p.method.k.B + 2 * (1 - p.method.k.B) * uniform(p)
+    upper.units[block].life = 0.5 + uniform(p)
 
 
 @inline
@@ -26,34 +33,58 @@ def wear_out(upper: Tier, block: int) -> None:
 
 
 @kernel
-def _reckon(p: Partition, community: Community) -> None:
+def _set_effort(p: Partition, community: Community) -> None:
     """Let the community's gain fade to the present, and set its effort by that."""
-    k = p.method.k
-    community.gain /= 1 + (p.turnover - community.reckoned) / k.MEMORY
+    community.gain /= 1 + (p.turnover - community.reckoned) / MEMORY
     community.reckoned = p.turnover
-    rate = community.gain / (k.MEMORY * abs(community.volume) + p.mean_weight)
-    quality = max(modularity(p), 0.1)
-    community.effort = min(
-        k.LEAST_EFFORT
-        + k.EFFORT_PER_GAIN * (100 * rate / quality) ** k.J / (p.graph.edge_count / 1e5) ** k.II,
-        k.MOST_EFFORT,
-    )
+    gain = community.gain / (MEMORY * abs(community.volume) + p.mean_weight)
+    percent = 100 * gain / (abs(modularity(p)) + gain + 1e-9)
+    smallness = UNIT_EFFORT_EDGES / max(p.graph.edge_count, 1)
+    community.effort = min(percent**2 * smallness * math.sqrt(smallness), MOST_EFFORT)
+
+
+@kernel
+def _wear_out_beneath(p: Partition, number: int) -> None:
+    """The last block to wear out on this tier takes all the blocks beneath it along."""
+    first = p.tiers[number].worn.size - 1
+    for t in range(number, 1, -1):
+        upper, tier = p.tiers[t], p.tiers[t - 1]
+        start = tier.worn.size
+        for index in range(first, upper.worn.size):
+            member = upper.units[upper.worn[index]].first
+            while member:
+                wear_out(tier, member)
+                member = tier.units[member].next
+        first = start
+
+
+@inline
+def _is_small(p: Partition, number: int, block: int) -> bool:
+    return block != 0 and p.tiers[number].units[block].volume <= REGION * p.mean_weight
 
 
 @inline
 def wear(p: Partition, upper: Tier, block: int, weight: float) -> None:
-    """Edges of this weight have changed beneath a block."""
-    k = p.method.k
-    unit, community = upper.units[block], p.communities[upper.places[block].community]
+    """Edges of this weight have changed beneath a block.
+
+    The highest small block is a *region*. It is divided anew as a whole, which finds more than one tier at a
+    time does. So the blocks inside it need little effort of their own.
+    """
+    unit, place = upper.units[block], upper.places[block]
+    community = p.communities[place.community]
     if community.reckoned != p.turnover:
-        _reckon(p, community)
-    effort = community.effort
+        _set_effort(p, community)
     if upper.number == 1:
-        effort *= k.C
-        community.gain += k.K * weight
-    unit.life -= effort * weight / (p.mean_weight * (max(unit.cost, 0) + k.D))
+        community.gain += PROMISE * weight
+    inside = _is_small(p, upper.number + 1, place.block)
+    region = _is_small(p, upper.number, block) and not inside
+    cost = abs(unit.volume) if region else p.mean_weight * max(unit.cost, 0)
+    effort = min(community.effort, 1.0) if inside else community.effort
+    unit.life -= effort * weight / (cost + AHEAD * p.mean_weight)
     if unit.life < 0:
         wear_out(upper, block)
+        if region:
+            _wear_out_beneath(p, upper.number)
 
 
 @inline

@@ -100,10 +100,11 @@ class Tier(Struct):
 class Community(Struct):
     volume: float
     gain: float
-    """What the moves of its blocks have lately gained, which sets how soon they are divided anew."""
+    """What the moves of its blocks have lately gained, which sets its effort."""
     reckoned: float
     """The turnover as of which that is."""
     effort: float
+    """The links of re-division that a changed edge buys on each tier."""
     size: i32
     head: i32
     """The one unit without a block that holds all of it."""
@@ -121,38 +122,6 @@ class Mover(Struct):
 
 
 @struct
-class Knobs(Struct):
-    PRICE: float
-    PRICE_VOLUME: float
-    GAMMA: float
-    LEAST_EFFORT: float
-    MOST_EFFORT: float
-    EFFORT_PER_GAIN: float
-    MEMORY: float
-    LOYALTY: float
-    COLLAPSE: float
-    CHALLENGE_BUDGET: float
-    TREE_BUDGET: float
-    A: float
-    B: float
-    C: float
-    D: float
-    E: float
-    F: float
-    G: float
-    H: float
-    L: float
-    LB: float
-    M: float
-    N: float
-    FADE: float
-    GAME_BUDGET: float
-    II: float
-    J: float
-    K: float
-
-
-@struct
 class Method(Struct):
     """The settings of a partition."""
 
@@ -162,7 +131,6 @@ class Method(Struct):
     tree_order: bool
     hierarchy: bool
     """These two are off only in the ablation benchmark."""
-    k: Knobs
 
 
 @struct
@@ -193,14 +161,14 @@ class Partition(Struct):
 
     turnover: float
     """The sum over the batches of the share of edges that each changed."""
-
-    shrink: float
-    node_price: float
+    removals: float
+    """The share of recent changes that took weight away."""
 
     growing: bool
     """Its top tier is not finished, and need not hold one unit for each community."""
+    passes: int
     admitted: int
-    """While it grows: the nodes before this have a community."""
+    """While it grows: the nodes before this have been queued for the present pass."""
     cursor: int
     """While it grows: the next unit under the top tier to get a block, or 0 once all have one."""
 
@@ -208,6 +176,7 @@ class Partition(Struct):
     ends: float
     """2 m, or infinity for a graph without edges."""
     mean_weight: float
+    node_price: float
     bulk: bool
     """Everything is built anew."""
     held: bool

@@ -94,11 +94,13 @@ def prefetch_unit(tier: Tier, x: int) -> None:
 @inline
 def prefetch_listed(tier: Tier, units: Vec[i32], index: int) -> None:
     """Prefetch, in stages, for a loop that scans the links of `units` and is now at `index`."""
-    if index + AHEAD < units.size:
-        prefetch_unit(tier, units[index + AHEAD])
-        prefetch(tier.links.tables, units[index + AHEAD])
-    if index + AHEAD // 2 < units.size:
-        prefetch_table(tier.links, units[index + AHEAD // 2])
-    if index + AHEAD // 4 < units.size and tier.units.size > 100 * CHUNK:  # fewer places stay in the cache
-        for at in first_slots(tier.links, units[index + AHEAD // 4]):
+    if index + 3 * AHEAD // 2 < units.size:
+        prefetch_unit(tier, units[index + 3 * AHEAD // 2])
+        prefetch(tier.links.tables, units[index + 3 * AHEAD // 2])
+    if index + 3 * AHEAD // 4 < units.size:
+        prefetch_table(tier.links, units[index + 3 * AHEAD // 4])
+    if (
+        index + 3 * AHEAD // 8 < units.size and tier.units.size > 100 * CHUNK
+    ):  # fewer places stay in the cache
+        for at in first_slots(tier.links, units[index + 3 * AHEAD // 8]):
             prefetch(tier.places, tier.links.slots[at].other)
