@@ -17,6 +17,8 @@ from benchmarks.harness import Run, timed
 from ncgt_stream.errors import UserError
 
 SUITES = {
+    "real-streams": "real_streams:suite",
+    "other-windows": "real_streams:other_windows",
     "churn": "protocols:churn",
     "growth": "protocols:growth",
     "turnover": "protocols:turnover",

@@ -72,17 +72,20 @@ class Ours:
 class External:
     """A program that speaks the protocol of docs/benchmarks.md on its standard input and output."""
 
-    def __init__(self, stream: Stream, program: Path) -> None:
-        self._stream, self._program = stream, program
+    def __init__(self, nodes: int, program: Path, edges: Ints | None = None) -> None:
+        self._nodes, self._program, self._edges = nodes, program, edges
         self._process = subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-        self._ask([[len(stream.ids)]], "<i8", 0)
+        self._ask([[nodes]], "<i8", 0)
 
-    def apply(self, step: Step) -> float:
-        removed, added = self._stream.edges[step.removed], self._stream.edges[step.added]
+    def change(self, removed: Ints, added: Ints) -> float:
         return float(self._ask([[len(removed), len(added)], removed, added], "<f8", 1)[0])
 
+    def apply(self, step: Step) -> float:
+        assert self._edges is not None
+        return self.change(self._edges[step.removed], self._edges[step.added])
+
     def labels(self) -> Ints:
-        labels: Ints = self._ask([[-1, -1]], "<i8", len(self._stream.ids))
+        labels: Ints = self._ask([[-1, -1]], "<i8", self._nodes)
         return labels
 
     def close(self) -> None:
@@ -137,4 +140,4 @@ def race(run: Run, stream: Stream, checks: Collection[int] = ()) -> Iterator[tup
     """The engine with its default settings, then each external peer."""
     yield ENGINE, follow(stream, Ours(stream), checks)
     for name, program in run.peers.items():
-        yield name, follow(stream, External(stream, program), checks)
+        yield name, follow(stream, External(len(stream.ids), program, stream.edges), checks)

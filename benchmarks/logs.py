@@ -50,6 +50,10 @@ class Log:
     window: float
     step: float
 
+    @property
+    def nodes(self) -> int:
+        return int(self.edges.max()) + 1
+
     @cached_property
     def _step_ends(self) -> list[float]:
         return list(map(float, np.arange(self.times[0] + self.step, self.times[-1] + self.step, self.step)))
@@ -71,6 +75,7 @@ class Log:
             pair_keys(self.edges[np.searchsorted(self.times, clock - self.window, side="right") : stop])
         )
 
+    @cached_property
     def checks(self) -> dict[float, Snapshot]:
         """The graph at the end of each step, where it is large enough."""
         keys = {

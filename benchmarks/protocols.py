@@ -23,7 +23,7 @@ def churn(run: Run) -> None:
 
 def turnover(run: Run) -> None:
     nodes = run.size(10_000, 100_000)
-    compare(run, "turnover", (streams.turnover(nodes, change) for change in streams.TURNOVERS))
+    compare(run, "turnover", (streams.turnover(nodes, change) for change in streams.TURNOVERS), parts=8)
 
 
 def cold_start(run: Run) -> None:
@@ -45,24 +45,26 @@ def cold_start(run: Run) -> None:
                 )
 
 
-def compare(run: Run, protocol: str, all_streams: Iterable[Stream]) -> None:
+def compare(run: Run, protocol: str, all_streams: Iterable[Stream], parts: int = 4) -> None:
     title = f"{protocol.capitalize()} in batches of {streams.BATCH:,}"
-    quality_plot = Plot("quarter", "percent_of_Leiden", series="method", panel="graph")
+    quality_plot = Plot("part", "percent_of_Leiden", series="method", panel="graph")
     speed_plot = Plot("graph", "mean_ms", series="method", log="y")
     with (
-        run.table(f"{protocol}-quality", f"{title}: quality at each quarter", quality_plot) as quality,
+        run.table(
+            f"{protocol}-quality", f"{title}: quality at the end of each of {parts} parts", quality_plot
+        ) as quality,
         run.table(f"{protocol}-speed", f"{title}: time per batch", speed_plot) as speed,
     ):
         for stream in all_streams:
-            traces = dict(race(run, stream, stream.quarters()))
-            for index in stream.quarters():
+            traces = dict(race(run, stream, stream.checks(parts)))
+            for index in stream.checks(parts):
                 snapshot = Snapshot.of(stream.edges[stream[index].live])
                 leiden = static.leiden(snapshot)
                 for name, trace in traces.items():
                     if index in trace.labels:
                         verdict = judge(snapshot, trace.labels[index][snapshot.nodes], leiden.labels)
-                        quarter = round(4 * (index + 1) / len(stream))
-                        quality.add(graph=stream.name, method=name, quarter=quarter, **verdict)
+                        part = round(parts * (index + 1) / len(stream))
+                        quality.add(graph=stream.name, method=name, part=part, **verdict)
             plm = static.prepare("PLM", snapshot)()
             traces |= {"PLM": Trace([plm.seconds]), "Leiden": Trace([leiden.seconds])}
             for name, trace in traces.items():

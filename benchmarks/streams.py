@@ -57,9 +57,9 @@ class Stream:
     def __iter__(self) -> Iterator[Step]:
         return map(self.__getitem__, range(len(self)))
 
-    def quarters(self) -> list[int]:
-        """The batches that complete each quarter."""
-        return sorted({-(-len(self) * quarter // 4) - 1 for quarter in (1, 2, 3, 4)})
+    def checks(self, parts: int = 4) -> list[int]:
+        """The batches that complete each of so many equal parts."""
+        return sorted({-(-len(self) * part // parts) - 1 for part in range(1, parts + 1)})
 
 
 def cold_start(graph: Graph) -> Stream:

@@ -8,7 +8,7 @@ import networkx as nx
 import numpy as np
 import pytest
 
-from benchmarks import datasets, graphs, scores, static, streams
+from benchmarks import datasets, graphs, logs, scores, static, streams
 from benchmarks.dynamic import External, Ours, follow
 from benchmarks.scores import Snapshot
 from benchmarks.tables import Table
@@ -59,9 +59,9 @@ def test_moves_are_counted_under_the_best_matching():
 def test_the_engine_and_leiden_are_given_the_same_graph(graph, protocol, batch):
     stream = replace(protocol(graph), batch=batch, most_batches=301)
     engine = Engine()
-    trace = follow(stream, Ours(stream, engine), stream.quarters())
+    trace = follow(stream, Ours(stream, engine), stream.checks())
     assert graph_of(engine) == ties(stream.edges[stream[trace.last].live].tolist())
-    assert sorted(trace.labels) == stream.quarters()
+    assert sorted(trace.labels) == stream.checks()
 
 
 def test_the_windowed_stream_is_the_same_churn(graph):
@@ -109,12 +109,12 @@ def test_a_program_that_speaks_the_documented_protocol_is_timed_by_its_own_word(
     stream = streams.churn(graph)
     (peer := tmp_path / "peer").touch(0o700)
     peer.write_text(f"#!{sys.executable}{DEGREE_COUNTER}")
-    trace = follow(stream, External(stream, peer))
+    trace = follow(stream, External(len(stream.ids), peer, stream.edges))
     assert trace.seconds == [0.25] * len(stream)
     assert np.array_equal(trace.labels[trace.last], np.bincount(stream.edges[-stream.loaded :].ravel()))
     peer.write_text(f"#!{sys.executable}")
     with pytest.raises(UserError, match="without answering"):
-        follow(stream, External(stream, peer))
+        follow(stream, External(len(stream.ids), peer, stream.edges))
 
 
 def test_rows_are_on_disk_as_they_come(tmp_path):
@@ -123,3 +123,18 @@ def test_rows_are_on_disk_as_they_come(tmp_path):
     table.add(graph="c", note="slow")
     assert (tmp_path / "result.md").read_text().endswith("| a\\|b | 1.235 |  |\n| c |  | slow |\n")
     assert (tmp_path / "result.csv").read_text() == "graph,mean_ms,note\na|b,1.23456,\nc,,slow\n"
+
+
+@pytest.mark.parametrize("size", [70, 1000])
+def test_the_engine_and_its_peers_are_given_the_same_window_of_a_log(size):
+    log = logs.generated(12_000)
+    engine, edges, checked = Engine(window=log.window), set(), 0
+    batches = log.batches(size, by_step=True)
+    for (rows, clock, ends_step), (removed, added) in zip(batches, log.net_changes(batches), strict=True):
+        engine.apply(*log.edges[rows].T, times=log.times[rows], clock=clock)
+        edges = edges - set(graphs.pair_keys(removed)) | set(graphs.pair_keys(added))
+        if ends_step and (snapshot := log.checks.get(clock)):
+            ours = set(graphs.pair_keys(np.column_stack(engine.edges()[:2])))
+            assert ours == edges == set(graphs.pair_keys(snapshot.nodes[snapshot.edges]))
+            checked += 1
+    assert checked > 30
