@@ -2,7 +2,7 @@ FROM python:3.12-slim AS build
 COPY pyproject.toml README.md LICENSE /source/
 COPY ncgt_stream /source/ncgt_stream
 COPY connectors /source/connectors
-RUN python -m venv /opt/ncgt && /opt/ncgt/bin/pip install --no-cache-dir "/source[confluent]"
+RUN python -m venv /opt/ncgt && /opt/ncgt/bin/pip install --no-cache-dir "/source[confluent,registry,s3]"
 
 FROM python:3.12-slim
 RUN useradd --uid 10001 --create-home ncgt && install -d -o ncgt -g ncgt /data

@@ -140,7 +140,7 @@ ROWS: dict[str, list[stat.Panel | timeseries.Panel]] = {
             "Lifecycle events a minute",
             "short",
             {"{{kind}}": f"60 * {rate('ncgt_lifecycle_events_total')}"},
-            "Births, deaths, merges, splits, growth and shrinkage.",
+            "Births, deaths, merges, splits and the other kinds.",
         ),
         chart("Moves", "cps", {"moves": rate("ncgt_moves_total")}, "Arrivals and departures included."),
         chart("Graph", "short", {"nodes": "ncgt_nodes", "edges": "ncgt_edges"}, "Edges are distinct pairs."),

@@ -113,7 +113,8 @@ class Messages:
     """The latest believable event time of each message. With a later one, the service sets an add aside,
     and gives a removal another time. An `ordered` format does both itself."""
     partitions: Sequence[str] = ()
-    """Of each message."""
+    offsets: Sequence[int] = ()
+    """Both of each message."""
 
 
 @dataclass(frozen=True, slots=True)

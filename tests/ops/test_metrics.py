@@ -57,6 +57,11 @@ def test_sizes_catch_up_after_the_last_batch_and_lifecycle_events_count_by_kind(
     assert values["ncgt_lifecycle_events_total merge"] == 0
 
 
+def test_the_affected_region_counts_each_node_once():
+    values = scrape(watched(cliques(*[6] * 50))[0])
+    assert 0 < values["ncgt_affected_nodes_sum"] <= values["ncgt_nodes"]
+
+
 def test_a_scrape_does_not_wait_for_a_batch():
     metrics, lock, _ = watched(cliques(3))
     with lock:

@@ -29,6 +29,7 @@ class Envelope(NamedTuple):
 
     key: bytes | None
     partition: str
+    offset: int
     time: float
     latest: float
 
@@ -65,7 +66,8 @@ class Feed(Format, Generic[T]):
     def decode(self, messages: Messages) -> Decoded:
         values, rejected = parse(self._decoder, messages.payloads)
         events, counts = self.store.events, []
-        columns = messages.partitions or repeat(""), messages.times.tolist(), messages.latest.tolist()
+        places = messages.partitions or repeat(""), messages.offsets or repeat(-1)
+        columns = *places, messages.times.tolist(), messages.latest.tolist()
         for index, (value, envelope) in enumerate(
             zip(values, map(Envelope, messages.keys, *columns), strict=True)
         ):

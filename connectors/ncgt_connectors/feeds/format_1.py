@@ -34,6 +34,7 @@ def upgrade(arrays: Arrays, meta: dict[str, Any]) -> tuple[Arrays, dict[str, Any
         "unique_pairs": [],
         "snapshots": {},
         "last_deletes": {},
+        "whole": {},
     }
     upgraded = {"clock": meta["clock"], "truncations": meta["truncations"], "tables": tables}
     return {name: column[kept] for name, column in columns.items()} | accounts, upgraded

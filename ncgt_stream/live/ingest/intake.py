@@ -67,7 +67,7 @@ class Received(NamedTuple):
     def messages(self, max_skew: float) -> Messages:
         times = np.where(self.stamps > self.clocks + max_skew, self.clocks, self.stamps)
         latest = np.minimum(self.stamps, self.clocks) + max_skew
-        return Messages(self.payloads, self.keys, times, latest, self.partitions)
+        return Messages(self.payloads, self.keys, times, latest, self.partitions, self.offsets)
 
     def spans(self, origins: NDArray[np.int64]) -> Spans:
         """Of rows that came from the messages `origins`."""

@@ -41,11 +41,11 @@ class Fed:
         self.format = self._make()
         self.engine = Engine(directed=True, window=window)
 
-    def send(self, *messages, keys=None, partitions=()):
+    def send(self, *messages, keys=None, partitions=(), offsets=()):
         """Returns the causes for which messages were refused."""
         now, keys = np.full(len(messages), 2e9), keys or [None] * len(messages)
         self.decoded = self.format.decode(
-            Messages([*map(encoded, messages)], [*map(encoded, keys)], now, now, partitions)
+            Messages([*map(encoded, messages)], [*map(encoded, keys)], now, now, partitions, offsets)
         )
         assert len(self.decoded.origins) == len(self.decoded.events)
         pipeline.run([self.decoded.events], self.engine)

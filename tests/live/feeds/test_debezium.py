@@ -187,6 +187,13 @@ def test_under_an_index_identity_a_delete_may_overtake_its_row_and_a_key_may_cha
     assert fed.graph == ties([(1, 2)])
 
 
+@pytest.mark.parametrize(("offsets", "rows"), [([0, 1], 1), ([0, 2], 2)])
+def test_an_update_of_an_unknown_key_is_a_change_of_key_unless_compaction_took_its_insert(offsets, rows):
+    fed = Fed(Debezium)
+    fed.send(change("c", after=row(1, 1, 2), lsn=1), change("u", after=row(9, 1, 2), lsn=2), offsets=offsets)
+    assert fed.graph == ties([(1, 2)] * rows)
+
+
 def test_a_row_whose_key_really_is_0_is_deleted_alone():
     fed = Fed(Debezium)
     fed.send(*(change("c", after=row(key, 1, 2), lsn=key) for key in range(3)))

@@ -31,6 +31,10 @@ TABLES = {
     "decimals": (KEYED.format("numeric(20)"), "FULL"),
     "numerics": (KEYED.format("numeric"), "DEFAULT"),
     "nullable": (KEYED.format("int").replace(" NOT NULL", ""), "DEFAULT"),
+    "rekeyed": (
+        KEYED.format("int") + ", CONSTRAINT ends UNIQUE (follower_id, followee_id)",
+        "USING INDEX ends",
+    ),
     "appended": (KEYED.format("int"), "NOTHING"),
 }
 
@@ -40,7 +44,7 @@ def statements(table, rng, count):
     for _ in range(count):
         a, b, luck = 1000 + rng.randrange(12), 1000 + rng.randrange(12), rng.random()
         row = f"ctid = (SELECT ctid FROM {table} ORDER BY md5(ctid::text || {luck}) LIMIT 1)"
-        if luck < 0.5 or table == "appended":
+        if luck < 0.5 or table in ("appended", "rekeyed"):
             change = f"INSERT INTO {table} (follower_id, followee_id) VALUES ({a}, {b})"
         elif luck < 0.65:
             change = f"DELETE FROM {table} WHERE {row}"
@@ -86,6 +90,7 @@ def test_the_graph_is_the_table_under_each_replica_identity(broker, topics, tmp_
         with servers.debezium(
             tmp_path, broker.address, port, {"topic.prefix": "app", "skipped.operations": "none"}
         ):
+            sql("UPDATE rekeyed SET id = id + 10000")
             change_and_compare(1)
             sql(f"TRUNCATE {', '.join(list(TABLES)[::2])}")
             change_and_compare(2)

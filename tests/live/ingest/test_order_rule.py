@@ -2,7 +2,9 @@
 
 import json
 import random
+from collections import defaultdict
 from dataclasses import asdict
+from itertools import count
 from typing import NamedTuple
 
 import pytest
@@ -32,6 +34,7 @@ class Message(NamedTuple):
     value: object
     stamp: float
     partition: str
+    offset: int = 0
 
 
 class Log(Source):
@@ -48,9 +51,10 @@ class Log(Source):
         taken = [message for message in reach if message.partition == partition][: self._rng.randint(1, 70)]
         gone = set(map(id, taken))
         self.unread = [message for message in self.unread if id(message) not in gone]
-        keys, values, stamps, _ = zip(*taken, strict=True)
-        offsets = [0] * len(taken)
-        return [Records(partition, [*map(encoded, values)], offsets, list(stamps), [*map(encoded, keys)])]
+        keys, values, stamps, _, offsets = zip(*taken, strict=True)
+        return [
+            Records(partition, [*map(encoded, values)], list(offsets), list(stamps), [*map(encoded, keys)])
+        ]
 
     def position(self):
         return len(self.unread)
@@ -148,7 +152,7 @@ def oracle(messages, *, directed, accumulate=False, window=None, **_):
         return subject(event, directed) == subject(earlier, directed) and not both_add_up
 
     timed, believed = [], {}
-    for _, event, stamp, partition in messages:
+    for _, event, stamp, partition, _ in messages:
         time = event.get("time", stamp)
         newest, last_stamp = believed.get(partition, (0, 0))
         if time > stamp + SKEW:
@@ -205,11 +209,11 @@ def test_without_a_horizon_a_partition_keeps_its_order_whatever_the_times(seed):
 
 
 def keyed(rng, entries):
-    homes = {}
-    return [
-        Message(key, value, 1_760_000_000, homes.setdefault(repr(key), f"t/{rng.choices('012', SHARES)[0]}"))
-        for key, value in entries
-    ]
+    homes, offsets, messages = {}, defaultdict(count), []
+    for key, value in entries:
+        partition = homes.setdefault(repr(key), f"t/{rng.choices('012', SHARES)[0]}")
+        messages.append(Message(key, value, 1_760_000_000, partition, next(offsets[partition])))
+    return messages
 
 
 @pytest.mark.parametrize("live", [True, False])

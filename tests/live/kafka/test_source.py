@@ -163,6 +163,12 @@ def test_bad_messages_are_counted_logged_at_a_limited_rate_and_kept(
     assert f"topic {name}, partition 0, offset 1," in warnings[0]
 
 
+def test_an_unfollow_in_a_field_that_is_not_read_is_no_add(topics, name, serve):
+    unread = {"kind": "unfollow"}, {"event_type": "unfollow"}, {"Op": "remove"}
+    topics.write(topics.create(name), [*(edge("a", "b", **fields) for fields in unread), edge("c", "d")])
+    assert serve(topics.url(name), drain=True).finish().edges() == {("c", "d"): 1}
+
+
 def test_a_letter_that_the_topic_refuses_goes_to_the_file(topics, name, client, serve, tmp_path):
     topics.write(topics.create(name), [(None, b"x" * 5000), edge(1, 2)])
     dead = topics.url(topics.create(f"{name}-dead", config={"max.message.bytes": "1000"}))

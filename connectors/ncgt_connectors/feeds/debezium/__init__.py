@@ -62,6 +62,8 @@ class Debezium(Feed[Change]):
     def take(self, message: Change | None, envelope: Envelope) -> None:
         change = message if message is None or message.payload is msgspec.UNSET else message.payload
         topic = envelope.partition.rpartition("/")[0]
+        if not self._has_window:
+            self._tables.follow(envelope.partition, envelope.offset)
         deleted = self._tables.known.last_deletes.pop(envelope.partition, None)
         if message is None or change is None:
             if envelope.key and deleted != _digest_of(envelope.key):  # Else its delete came just before.
@@ -89,7 +91,7 @@ class Debezium(Feed[Change]):
                 self._tables.known.last_deletes[envelope.partition] = _digest_of(envelope.key)
             self._delete(table, change, origin, key_fields(envelope.key), version)
         else:
-            self._write(table, change, origin, key_fields(envelope.key), version)
+            self._write(table, change, origin, envelope, version)
 
     def state(self) -> tuple[Arrays, dict[str, Any]]:
         arrays, meta = super().state()
@@ -98,8 +100,10 @@ class Debezium(Feed[Change]):
     def restore_own(self, meta: dict[str, Any]) -> None:
         self._tables = Tables(self.store, meta["tables"])
 
-    def _write(self, table: str, change: Change, origin: Origin, key: Row | None, version: Version) -> None:
-        row, before = change.after or {}, change.before or {}
+    def _write(
+        self, table: str, change: Change, origin: Origin, envelope: Envelope, version: Version
+    ) -> None:
+        row, before, key = change.after or {}, change.before or {}, key_fields(envelope.key)
         if self._columns(row) is None:
             raise Refused(
                 f"cannot tell who follows whom from the columns {', '.join(row):.200}; "
@@ -113,6 +117,10 @@ class Debezium(Feed[Change]):
             old = before and self._primary_key(before, key)
             if old and None not in old.values() and old != new:
                 self.store.delete(table, _identity(old), version)
+            if pair is None:  # The store will forget this row.
+                self._tables.known.whole.pop(envelope.partition, None)
+            elif change.op == "u" and not before:
+                self._tables.note_update(table, _identity(new), version, pair, envelope.partition)
             self._tables.put(table, _identity(new), version, pair)
             return
         if change.op == "u" and self._columns(before) is None:

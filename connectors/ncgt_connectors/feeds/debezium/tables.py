@@ -25,11 +25,13 @@ class Known(msgspec.Struct):
     """For a table without a key: the log position of its latest snapshot, and the time of its first row."""
     last_deletes: dict[str, str]
     """For each partition whose last message was a delete, a digest of that message's key."""
+    whole: dict[str, int]
+    """The next offset of each partition whose rows are all known to be in the store."""
 
 
 class Tables:
     def __init__(self, store: RecordStore, saved: Any = None) -> None:
-        self.known = Known({}, {}, [], {}, {}) if saved is None else msgspec.convert(saved, Known)
+        self.known = Known({}, {}, [], {}, {}, {}) if saved is None else msgspec.convert(saved, Known)
         self._store = store
 
     def name(self, origin: Origin, topic: str) -> str:
@@ -45,6 +47,25 @@ class Tables:
         """Before any has been seen there, the one that Debezium names a topic for."""
         short = topic.rpartition(".")[2]
         return self.known.topics.get(topic) or ([] if short in self.known.names.values() else [short])
+
+    def follow(self, partition: str, offset: int) -> None:
+        if self.known.whole.pop(partition, 0) == offset:
+            self.known.whole[partition] = offset + 1
+
+    def note_update(self, table: str, key: str, version: Version, pair: Pair, partition: str) -> None:
+        """Of an update without its old row. If the row was never under that key, the key has changed, and
+        PostgreSQL is silent about that only when the replica identity is another unique index."""
+        store = self._store
+        if (
+            partition not in self.known.whole
+            or store.version_of(table, key)
+            or store.was_truncated(table, version)
+        ):
+            return
+        if len(store.versions_between(table, *pair)) == 1:
+            store.delete_between(table, *pair, version)
+        else:  # The stream began without a snapshot.
+            del self.known.whole[partition]
 
     def put(self, table: str, key: str, version: Version, pair: Pair | None) -> None:
         """A row with a null for an account is no tie."""
