@@ -62,10 +62,12 @@ def _find_abrupt(i: Identity, p: Partition, batch: int, notable: float) -> None:
         member = i.members[node]
         if member.joined_batch == batch:
             _add_shock(i, member.previous, id_of(i, p.tiers[0].places[node].community), 1.0)
-    candidates, i.due.size = i.due.size, 0
-    for index in range(candidates):
-        if i.lineages[i.due[index]].shock > 0:
-            push(i.due, i.due[index])
+    kept = 0
+    for row in i.due:
+        if i.lineages[row].shock > 0:
+            i.due[kept] = row
+            kept += 1
+    i.due.size = kept
 
 
 @kernel
