@@ -51,7 +51,7 @@ GAIN_PER_EDGE, MOST_GAIN, MOST_PASSES = 2.5e-7, 0.025, 12
 """The share of modularity that a pass must gain to earn another. It rises with the edges, like its cost."""
 
 TRIES, TRIED_EDGES = 3, 10_000
-"""Luck counts most on a tiny graph, so a large batch there meets challengers for this many edges in all."""
+"""Luck counts most on a tiny graph, so a new one meets challengers for this many edges in all."""
 
 # The processor's cache.
 

@@ -47,9 +47,9 @@ class Engine(Measures):
     price of moving a node: 0 follows modularity alone. `alpha` is the similarity above which a new node joins
     its parent without a game. With `directed`, a→b and b→a are separate ties of one edge. With `accumulate`,
     repeated adds add up. With a `window`, the graph holds the adds of (time - window, time]. With a
-    `half_life`, an add's weight halves in each. With either, or a `horizon`, a late event is settled against
-    the last time seen for its pair or node, and removals are remembered for the horizon (by default as long
-    as a tie lasts). The same events, batches and `seed` give the same result.
+    `half_life`, an add's weight halves in each, for 128 of them at most. With either, or a `horizon`, a
+    late event is settled against the last time seen for its pair or node, and removals are remembered for
+    the horizon (by default as long as a tie lasts). The same events, batches and `seed` give the same result.
 
     Threads may share an engine; their calls run one at a time.
     """

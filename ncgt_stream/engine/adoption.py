@@ -32,11 +32,22 @@ def require_counters(**counters: int | None) -> None:
             raise UserError(f"{name} must be a whole number from 0 to 2^53, not {value!r}")
 
 
+def _is_missing(label: Any) -> bool:
+    """None, NaN, or pandas' NA, which gives itself when it is compared."""
+    same = label == label
+    return (
+        label is None
+        or same is False
+        or same is np.False_
+        or (same is label and not isinstance(label, bool | np.bool_))
+    )
+
+
 def columns(membership: Mapping[Node, Hashable]) -> tuple[list[Node], list[Hashable]]:
-    """The nodes that have a label, and their labels. None and NaN are no label."""
-    if not hasattr(membership, "items"):
+    """The nodes that have a label, and their labels."""
+    if not hasattr(membership, "items") or hasattr(membership, "columns"):
         raise UserError(f"a membership is a mapping of node to community, not {type(membership).__name__}")
-    pairs = [(node, label) for node, label in membership.items() if label is not None and label == label]
+    pairs = [(node, label) for node, label in membership.items() if not _is_missing(label)]
     return [node for node, _ in pairs], [label for _, label in pairs]
 
 
@@ -48,7 +59,7 @@ def _as_id(label: Any) -> int | None:
             if label.isascii() and label.isdecimal() and len(label) < 20 and str(int(label)) == label
             else None
         )
-    elif isinstance(label, float) and label.is_integer():
+    elif isinstance(label, float | np.floating) and label.is_integer():
         label = int(label)
     return int(label) if isinstance(label, Integral) and 0 <= int(label) <= MAX_ID else None
 

@@ -4,6 +4,7 @@ from itertools import combinations
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 
 from ncgt_stream import Engine, UserError
@@ -79,6 +80,13 @@ def test_adopt_names_labels_parts_pieces_and_lets_the_omitted_play():
     check_against(engine, RING)
 
 
+def test_adopt_takes_a_series_with_missing_labels():
+    for dtype in "Int64", "Float32", "float32":
+        engine = engine_of(RING)
+        update = engine.adopt(pd.Series([700, 700, None, 700], dtype=dtype))
+        assert update.ids == {700: 700} and engine.community_of(2) == 700
+
+
 def test_adopt_sets_the_counters_for_a_service():
     engine = engine_of(RING)
     engine.adopt({}, next_id=9000, next_event=2)
@@ -90,6 +98,7 @@ def test_adopt_sets_the_counters_for_a_service():
     ("given", "cause"),
     [
         ([1, 2], "mapping"),
+        (pd.DataFrame({"a": [1]}), "mapping"),
         ({7: 1, "7": 2}, "two communities"),
         ({1: [2]}, "one community"),
         ({1.5: 2}, "an id must"),

@@ -43,7 +43,9 @@ def _has_collapsed(c: Challenger, live: Partition) -> bool:
 def challengers_due(c: Challenger, live: Partition) -> int:
     """How many challengers a large batch meets. It can afford to build each at once."""
     edges = live.graph.edge_count
-    tries = min(TRIES, TRIED_EDGES // edges) if edges and live.method.hierarchy else 0
+    tries = (
+        min(TRIES, TRIED_EDGES // edges) if live.graph.changes >= edges > 0 and live.method.hierarchy else 0
+    )
     return max(tries, int(_has_collapsed(c, live) or c.partition.growing))
 
 

@@ -68,9 +68,11 @@ def register(
 def _prefetch_inbox(tier: Tier, index: int) -> None:
     inbox = tier.inbox
     if index + 2 * AHEAD < inbox.size:
-        for x in (inbox[index + 2 * AHEAD].a, inbox[index + 2 * AHEAD].b):
-            prefetch_unit(tier, x)
-            prefetch(tier.links.tables, x)
+        far = inbox[index + 2 * AHEAD]
+        prefetch_unit(tier, far.a)
+        prefetch_unit(tier, far.b)
+        prefetch(tier.links.tables, far.a * (far.a != far.b))
+        prefetch(tier.links.tables, far.b * (far.a != far.b))
     if 0 <= index + AHEAD < inbox.size and inbox[index + AHEAD].a != inbox[index + AHEAD].b:
         prefetch_link(tier.links, inbox[index + AHEAD].a, inbox[index + AHEAD].b)
 
