@@ -320,3 +320,21 @@ def test_a_masked_value_is_missing():
     for batch in (masked, [3, 4]), ([1, 2], [3, 4], None, masked):
         with pytest.raises(BadEventError, match=r"^row 1: "):
             Engine().apply(*batch)
+
+
+def test_a_removed_node_is_remembered_for_the_horizon_and_no_longer():
+    engine = Engine(window=100, horizon=10)
+    engine.add_edge("a", "b", time=0)
+    engine.remove_node("a", time=20)
+    assert engine.add_edge("a", "b", time=15).superseded == 1
+    engine.advance(50)
+    assert engine.add_edge("a", "b", time=15).added == 1
+
+
+def test_challengers_end_on_a_graph_whose_modularity_stays_at_zero():
+    engine, challenged = Engine(window=2000), []
+    for start in range(0, 60_000, 50):
+        leaves = np.arange(start, start + 50)
+        update = engine.apply(-1 - leaves % (2 if start < 2000 else 1), leaves, times=leaves)
+        challenged.append(update.challenges)
+    assert sum(challenged[40:600]) > 0 == sum(challenged[600:])

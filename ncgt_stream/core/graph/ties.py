@@ -232,6 +232,8 @@ def expire(g: Graph) -> None:
         key = take(ties.tombstones)
         index = lookup(ties.index, key)
         if key <= _LOW:
+            if ties.node_times[key].removed <= time:
+                ties.node_times[key].removed = -NEVER
             _let_go(g, key)
         elif index and ties.rows[index].weight <= 0 and ties.rows[index].time <= time:
             _close(g, key)

@@ -33,10 +33,11 @@ class Challenger(Struct):
 
 @kernel
 def _has_collapsed(c: Challenger, live: Partition) -> bool:
+    """A modularity near 0, as of a star, has nowhere to fall."""
     now, g = modularity(live), live.graph
     turnover = min(g.changes / max(g.edge_count, 1), 1.0)
     c.high = max(now, c.high - (c.high - now) * COLLAPSE * turnover)
-    return c.high - now > COLLAPSE * c.high > 0 and live.method.hierarchy
+    return c.high - now > COLLAPSE * max(c.high, 0.1) and live.method.hierarchy
 
 
 @kernel
