@@ -69,8 +69,8 @@ FAIR_SHARE = 0.2
 FEWEST, ENOUGH = 3, 10
 """Fewer members than the first are never news, and a community with the second always is."""
 
-PERIOD, LONGEST_PERIOD = 0.02, 10_000
+PERIOD, LONGEST_PERIOD = 0.01, 10_000
 """The share of the edges that change in a period, and the most that need to."""
 
-LOOK_BACK = 6
+LOOK_BACK = 12
 """The periods for which the first members of a new group may have lodged in other communities."""

@@ -2,7 +2,7 @@
 
 Time is counted in edge changes, and cut into periods. A community that has gained or lost a member is judged
 at the end of the first period in which its size was steady. It is judged at once if one batch made its
-change: a batch that is a period by itself, or that began or ended it and changed many of its members' edges.
+change: a batch that spans two periods, or that began or ended it and changed many of its members' edges.
 """
 
 from ncgt_stream.core.containers.hash_map import discard

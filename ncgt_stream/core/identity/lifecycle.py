@@ -139,7 +139,7 @@ def _judge_size(i: Identity, row: int) -> None:
 def judge(i: Identity, batch: int, notable: float, period: float, abrupt: bool) -> None:
     """Record the events of the lineages in `i.due`, whose changes this batch alone made if `abrupt`.
 
-    `period` is 0 if the batch is one by itself.
+    `period` is 0 if the batch spans several.
     """
     for row in i.due:
         if i.lineages[row].reported and i.lineages[row].size == 0:

@@ -16,9 +16,9 @@ from ncgt_stream.core.tuning import LONGEST_PERIOD, LOOK_BACK, PERIOD
 
 @inline
 def period_of(g: Graph) -> float:
-    """In edge changes; or 0 if the batch in hand is a period by itself."""
-    period = max(min(PERIOD * g.edge_count, LONGEST_PERIOD), 1.0)
-    return 0.0 if g.changes >= period or is_large(g) else period
+    """In edge changes; or 0 if the batch in hand spans two, the longest that a change waits to be told."""
+    period = min(PERIOD * g.edge_count, LONGEST_PERIOD)
+    return 0.0 if g.changes >= max(2 * period, 1) or is_large(g) else max(period, 0.5)
 
 
 @inline
