@@ -2,12 +2,12 @@
 
 # The game.
 
-PRICE, PRICE_EXPONENT = 0.34, 0.4
+PRICE, PRICE_EXPONENT = 0.35, 0.4
 """Moving n nodes at once must gain PRICE * n^PRICE_EXPONENT mean edge weights. A large block's gain is less
 likely to be chance, so it pays less for each node."""
 
-PRICE_IN_GROWTH = 0.2
-"""The share of the price that is left while no edge is removed, as a gain then lasts."""
+GROWTH = 0.2
+"""Without removals, a gain lasts and a fresh block stays fit. Price and budgets fall to this share."""
 
 PATIENCE = 0.1
 """A unit plays again only after adverse change of this share of its volume, or of its winning margin if

@@ -73,7 +73,7 @@ def grow_challenger(c: Challenger, live: Partition, w: Workspace) -> bool:
         _enter(c, live)
     if not c.partition.growing:
         return False
-    go_on_growing(c.partition, w, 2 * BUDGET * live.graph.changes)
+    go_on_growing(c.partition, w, 2 * BUDGET * live.churn * live.graph.changes)
     forget_moves(c.partition, False)
     return not c.partition.growing
 

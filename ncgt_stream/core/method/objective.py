@@ -9,7 +9,7 @@ import math
 
 from ncgt_stream.core.method.state import INFINITE, Partition, Tier
 from ncgt_stream.core.runtime.kernels import inline, kernel
-from ncgt_stream.core.tuning import PRICE, PRICE_EXPONENT, PRICE_IN_GROWTH
+from ncgt_stream.core.tuning import GROWTH, PRICE, PRICE_EXPONENT
 
 
 @inline
@@ -18,8 +18,8 @@ def calibrate(p: Partition) -> None:
     g = p.graph
     p.ends = 2 * g.total if g.edge_count and g.total > 0 else INFINITE
     p.mean_weight = p.ends / (2 * max(g.edge_count, 1))
-    share = PRICE_IN_GROWTH + (1 - PRICE_IN_GROWTH) * min(2 * p.removals, 1.0)
-    p.node_price = p.method.stability * PRICE * share * p.mean_weight
+    p.churn = GROWTH + (1 - GROWTH) * min(2 * p.removals, 1.0)
+    p.node_price = p.method.stability * PRICE * p.churn * p.mean_weight
 
 
 @inline

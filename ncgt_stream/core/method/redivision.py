@@ -7,7 +7,7 @@ for each community, by what the moves of its blocks have lately gained:
     effort = (gain in percent of modularity, for each turnover)^2 * (UNIT_EFFORT_EDGES / edges)^1.5
 
 The same gain is a smaller share of a larger graph, and costs more to find there. Effort has a ceiling, so no
-batch buys more than a multiple of its size.
+batch buys more than a multiple of its size. That is lower in growth, unless the graph is still tiny.
 """
 
 import math
@@ -40,7 +40,8 @@ def _set_effort(p: Partition, community: Community) -> None:
     gain = community.gain / (MEMORY * abs(community.volume) + p.mean_weight)
     percent = 100 * gain / (abs(modularity(p)) + gain + 1e-9)
     smallness = UNIT_EFFORT_EDGES / max(p.graph.edge_count, 1)
-    community.effort = min(percent**2 * smallness * math.sqrt(smallness), MOST_EFFORT)
+    most = MOST_EFFORT * min(p.churn + smallness / 8, 1.0)
+    community.effort = min(percent**2 * smallness * math.sqrt(smallness), most)
 
 
 @kernel

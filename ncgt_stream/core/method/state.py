@@ -176,6 +176,8 @@ class Partition(Struct):
     ends: float
     """2 m, or infinity for a graph without edges."""
     mean_weight: float
+    churn: float
+    """1 while edges go as fast as they come, and less in growth."""
     node_price: float
     bulk: bool
     """Everything is built anew."""
