@@ -63,25 +63,25 @@ class Measures(Queries):
     def community_columns(self) -> dict[str, Any]:
         """The columns of `community_frame`. It visits the nodes and the links between communities."""
         top, graph = self._partition.tiers[self._partition.height - 1], self._graph
-        heads, nodes = live_units(top), live_units(self._nodes)
-        ids, own = community_ids(self._identity, top, heads), top.places.view()["community"]
-        sizes = self._partition.communities.view()["size"][own[heads]].astype(np.int64)
-        order = np.lexsort((ids, -sizes))
-        heads, ids, sizes = heads[order], ids[order], sizes[order]
+        table, lineages = self._partition.communities.view(), self._identity.lineages.view()
+        rows = np.flatnonzero(lineages["community"])
+        rows = rows[np.lexsort((lineages["id"][rows], -lineages["size"][rows]))]
+        ids, listed = lineages["id"][rows], lineages["community"][rows]
+        sizes, volumes = table["size"][listed].astype(np.int64), table["volume"][listed]
 
         def summed(communities: NDArray[Any], values: NDArray[Any]) -> NDArray[Any]:
-            sums: NDArray[Any] = np.bincount(communities, values, self._partition.communities.size)
-            return sums.take(own[heads])
+            sums: NDArray[Any] = np.bincount(communities, values, len(table))
+            return sums.take(listed)
 
-        here, _, counts, weights = links_of(top.links, heads)
-        homes, volumes = self._nodes.places.view()["community"][nodes], top.units.view()["volume"][heads]
-        inner_ends = summed(homes, graph.adjacency.tables.view()["degree"][nodes]) - summed(own[here], counts)
-        cuts = summed(own[here], weights)
-        inside = np.where(
-            sizes > 1, np.maximum(volumes - cuts, 0) / 2, summed(homes, graph.nodes.view()["loop"][nodes])
-        )
+        nodes = live_units(self._nodes)
+        homes = self._nodes.places.view()["community"][nodes]
+        heads, _, counts, weights = links_of(top.links, live_units(top))  # the edges between communities
+        owners = top.places.view()["community"][heads]
+        inner_ends = summed(homes, graph.adjacency.tables.view()["degree"][nodes]) - summed(owners, counts)
+        cuts, loops = summed(owners, weights), summed(homes, graph.nodes.view()["loop"][nodes])
+        inside = np.where(sizes > 1, np.maximum(volumes - cuts, 0) / 2, loops)
         queries.list_leaders.call(self._address, self._scratch, 1)
-        leaders = self._workspace.found.view()[self._identity.labels.view()["lineage"][own[heads]]]
+        leaders = self._workspace.found.view()[rows]
         return {
             "community": ids,
             "size": sizes,

@@ -17,12 +17,13 @@ from ncgt_stream import UserError
 
 
 def snapshots():
-    """Weighted, with self-loops, an empty step, nodes that leave and return, and text ids from step 4."""
+    """Weighted, with self-loops, an island, an empty step, nodes that return, and text ids from step 4."""
     draw, graphs = random.Random(2), []
     for step in range(7):
         graph = nx.planted_partition_graph(4, 12, 0.5, 0.04, seed=step)
         graph.remove_nodes_from(draw.sample(sorted(graph), 8))
         graph.add_edges_from([(1, 1), (2, "=cmd"), ("=cmd", "x"), ("=cmd", "=cmd")][: 1 if step < 3 else 4])
+        nx.add_path(graph, range(100, 102 + step % 2))
         nx.set_edge_attributes(graph, {edge: draw.uniform(0.5, 3) for edge in graph.edges}, "weight")
         graph.remove_nodes_from(list(nx.isolates(graph)))
         graphs.append(graph if step != 5 else nx.Graph())
