@@ -19,7 +19,7 @@ test: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-logo
-	$(BIN)/mypy
+	$(BIN)/python -c 'from ncgt_stream import Engine; Engine()' & $(BIN)/mypy && wait $$!  # compiles once for all workers
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 test-slow: .venv/.dev
