@@ -17,14 +17,16 @@ from ncgt_stream.engine.verification import verify_partition
 from tests.engine.oracle import check_ids, groups_of
 
 
-def churn(rng, engine, nodes):
+def churn(rng, engine, nodes, size=40):
     """A small batch in which nodes come and go, and weights change."""
-    sources = rng.integers(nodes + 200, size=40)
+    sources = rng.integers(nodes + 200, size=size)
     targets = np.where(
-        rng.random(40) < 0.8, (sources + 15 * rng.integers(9, size=40)) % nodes, rng.integers(nodes, size=40)
+        rng.random(size) < 0.8,
+        (sources + 15 * rng.integers(9, size=size)) % nodes,
+        rng.integers(nodes, size=size),
     )
-    ops = rng.choice([1, -1, -2], 40, p=[0.9, 0.08, 0.02])
-    return sources, targets, ops, rng.choice([1, 2], 40), np.full(40, float(engine.batches))
+    ops = rng.choice([1, -1, -2], size, p=[0.9, 0.08, 0.02])
+    return sources, targets, ops, rng.choice([1, 2], size), np.full(size, float(engine.batches))
 
 
 @pytest.mark.parametrize("settings", [{}, {"half_life": 1.1, "window": 1e9}, {"window": 120}])
@@ -59,7 +61,7 @@ def test_a_challenger_that_takes_over_passes_the_ids_on_and_survives_a_checkpoin
     engine._partition.method.hierarchy = False  # Or the live partition would mend itself first.
     twin, before, ever = engine, engine.membership(), {7}
     for _ in range(100):
-        twin, batch = pickle.loads(pickle.dumps(twin)), churn(rng, engine, 1500)
+        twin, batch = pickle.loads(pickle.dumps(twin)), churn(rng, engine, 1500, 150)  # a whole period
         update = engine.apply(*batch)
         assert twin.apply(*batch).moves == update.moves
         check_ids(before, before := engine.membership(), update, ever)
