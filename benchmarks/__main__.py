@@ -50,7 +50,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 @app.command()
 def main(
     suites: Annotated[list[str] | None, typer.Argument(help=f"Default: all of {', '.join(SUITES)}.")] = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Small sizes; all suites in five minutes.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Small sizes.")] = False,
     out: Annotated[Path, typer.Option(help="Folder for tables and plots.")] = Path("benchmark-results"),
     data: Annotated[
         Path | None,

@@ -70,7 +70,7 @@ class Ours:
 
 
 class External:
-    """A program that speaks the protocol of docs/benchmarks.md on its standard input and output."""
+    """A program that speaks the protocol of docs/protocols.md on its standard input and output."""
 
     def __init__(self, nodes: int, program: Path, edges: Ints | None = None) -> None:
         self._nodes, self._program, self._edges = nodes, program, edges
