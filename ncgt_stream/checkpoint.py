@@ -16,9 +16,9 @@ import math
 import os
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, BinaryIO, Final
+from typing import Any, BinaryIO, Final, NamedTuple
 
 import numpy as np
 from crc32c import crc32c
@@ -87,15 +87,24 @@ def read(path: str | os.PathLike[str]) -> tuple[Arrays, dict[str, Any]]:
     return arrays, header["meta"]
 
 
-def list_folder(folder: Path) -> list[tuple[int, int, Path]]:
-    """(generation, step, path) of each checkpoint in a service's state folder, oldest first."""
-    names = filter(None, map(_IN_FOLDER.fullmatch, os.listdir(folder)))
-    return sorted((int(name[1]), int(name[2]), folder / name[0]) for name in names)
+class CheckpointName(NamedTuple):
+    """The name of a checkpoint in a service's state folder."""
+
+    generation: int
+    step: int
+
+    def __str__(self) -> str:
+        return f"checkpoint-{self.generation:08d}-step-{self.step}.ncgt"
+
+
+def checkpoints_among(names: Iterable[str]) -> list[CheckpointName]:
+    """Oldest first."""
+    return sorted(CheckpointName(int(m[1]), int(m[2])) for m in map(_IN_FOLDER.fullmatch, names) if m)
 
 
 def read_newest(folder: str | os.PathLike[str]) -> tuple[Arrays, dict[str, Any]]:
     """The newest checkpoint in a state folder that is whole."""
-    paths = [path for *_, path in list_folder(Path(folder))]
+    paths = [Path(folder, str(name)) for name in checkpoints_among(os.listdir(folder))]
     if not paths:
         raise UserError(
             f"{folder} holds no checkpoint; give a saved engine, or the state folder of a service"

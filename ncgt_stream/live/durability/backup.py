@@ -13,9 +13,10 @@ import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
 from ncgt_stream import checkpoint
+from ncgt_stream.checkpoint import CheckpointName, checkpoints_among
 from ncgt_stream.errors import ThrottledLog, UserError
 from ncgt_stream.live.control import Control
-from ncgt_stream.live.durability.folder import KEPT, CheckpointName, checkpoints_among, next_name
+from ncgt_stream.live.durability.folder import KEPT, next_name
 
 log = logging.getLogger(__name__)
 

@@ -2,16 +2,14 @@
 
 import logging
 import os
-import re
 import threading
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Final, NamedTuple
+from typing import Any, Final
 
 from filelock import FileLock, Timeout
 
 from ncgt_stream import checkpoint
-from ncgt_stream.checkpoint import Arrays, DamagedCheckpointError
+from ncgt_stream.checkpoint import Arrays, CheckpointName, DamagedCheckpointError, checkpoints_among
 from ncgt_stream.errors import UserError
 from ncgt_stream.live.durability import format_1
 from ncgt_stream.live.durability.contents import SERVICE_FORMAT, Checkpoint
@@ -20,20 +18,6 @@ from ncgt_stream.live.durability.journal import Journal
 log = logging.getLogger(__name__)
 
 KEPT: Final = 2
-_NAME: Final = re.compile(r"checkpoint-(\d+)-step-(\d+)\.ncgt")
-
-
-class CheckpointName(NamedTuple):
-    generation: int
-    step: int
-
-    def __str__(self) -> str:
-        return f"checkpoint-{self.generation:08d}-step-{self.step}.ncgt"
-
-
-def checkpoints_among(names: Iterable[str]) -> list[CheckpointName]:
-    """Oldest first."""
-    return sorted(CheckpointName(int(m[1]), int(m[2])) for m in map(_NAME.fullmatch, names) if m)
 
 
 def next_name(existing: list[CheckpointName], step: int) -> CheckpointName:
